@@ -1,1 +1,29 @@
+#![doc = include_str!("../README.md")]
 #![no_std]
+#![warn(missing_docs)]
+
+mod body;
+mod challenge;
+#[cfg(feature = "ed25519")]
+mod ed25519;
+mod encoding;
+mod envelope;
+mod error;
+mod explain;
+mod key;
+mod scheme;
+mod secret;
+mod sign;
+mod verify;
+mod webhook;
+
+pub use body::Body;
+pub use challenge::{CHALLENGE_HEADER, CHALLENGE_RESPONSE_HEADER, ChallengeResponse};
+pub use error::{KeyError, OptionError, SignError, UnknownScheme, VerifyError};
+pub use explain::{BodyChange, Explanation, Hint, SecretReading};
+pub use key::Key;
+pub use scheme::Scheme;
+pub use secret::{PublicKey, Secret};
+pub use sign::{HeaderValue, Signed};
+pub use verify::Verified;
+pub use webhook::Webhook;
