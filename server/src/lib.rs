@@ -4,6 +4,7 @@
 //! `service`, `dispatch`, `outbound`, `store`, `model`.
 
 pub mod model;
+pub mod outbound;
 
 /// Settings for a property test that tries the same `cases` on every run.
 #[cfg(test)]
