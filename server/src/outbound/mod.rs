@@ -13,6 +13,8 @@ mod proxy;
 mod reply;
 mod request;
 pub mod secret;
+#[cfg(test)]
+mod tests;
 mod tls;
 
 use std::path::PathBuf;
@@ -34,6 +36,7 @@ use self::guard::Guard;
 pub use self::headers::{check_header, check_signature_header};
 use self::pool::Pool;
 use self::request::Composer;
+pub use self::tls::{crypto, public_roots};
 use crate::model::attempt::{Attempt, AttemptError, Failure, Outcome};
 use crate::model::problem::{Code, Problem};
 use crate::model::signing::{Scheme, Secret, Secrets, Style};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::anyhow;
 use rustls::client::Resumption;
+use rustls::crypto::CryptoProvider;
 use rustls::{ClientConfig, RootCertStore};
 use tokio_rustls::TlsConnector;
 
@@ -11,9 +12,21 @@ use super::{Settings, pem};
 
 const SESSIONS_KEPT: usize = 4096;
 
-pub fn connector(settings: &Settings) -> anyhow::Result<TlsConnector> {
+/// The cryptography behind every TLS connection, in or out.
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but is far lighter to build")]
+pub fn crypto() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// The system's roots, if it has any, and the bundled ones.
+pub fn public_roots() -> RootCertStore {
     let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    roots
+}
+
+pub fn connector(settings: &Settings) -> anyhow::Result<TlsConnector> {
+    let mut roots = public_roots();
     for path in &settings.ca_files {
         for certificate in pem::certificates(path).map_err(|error| anyhow!("--ca-file: {error}"))? {
             let added = roots.add(certificate);
@@ -21,7 +34,9 @@ pub fn connector(settings: &Settings) -> anyhow::Result<TlsConnector> {
         }
     }
 
-    let builder = ClientConfig::builder().with_root_certificates(roots);
+    let builder = ClientConfig::builder_with_provider(crypto())
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots);
     let mut config = match &settings.client_identity {
         None => builder.with_no_client_auth(),
         Some((certificate, key)) => builder
