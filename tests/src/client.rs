@@ -14,7 +14,7 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
 use serde_json::Value;
 
-use crate::pki::Authority;
+use crate::pki::{Authority, client_config};
 use crate::runtime;
 use crate::wait::PATIENCE;
 
@@ -126,7 +126,7 @@ static POOL: LazyLock<Client<HttpsConnector<HttpConnector>, Full<Bytes>>> = Lazy
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
-    let tls = HttpsConnectorBuilder::new().with_tls_config(Authority::trusted().client_config());
+    let tls = HttpsConnectorBuilder::new().with_tls_config(client_config(Authority::trusted().root()));
     // Shorter than any server's idle timeout, so that no request meets a connection as it is closed.
     Client::builder(TokioExecutor::new())
         .pool_idle_timeout(Duration::from_secs(2))

@@ -32,7 +32,7 @@ pub use api::{Api, id, text};
 pub use binary::{binary, repository, sealpost};
 pub use bodies::Bodies;
 pub use client::{Call, Response};
-pub use pki::{Authority, Identity};
+pub use pki::{Authority, Identity, client_config};
 pub use process::{Process, Usage};
 pub use receiver::{ClosedPort, Receiver, Transport};
 pub use reply::{Gate, Reply};

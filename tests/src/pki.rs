@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::crypto::CryptoProvider;
-use rustls::pki_types::PrivatePkcs8KeyDer;
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 use rustls::server::WebPkiClientVerifier;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
@@ -44,18 +44,8 @@ impl Authority {
         self.issue(&["localhost", "127.0.0.1", "::1"])
     }
 
-    pub fn client_config(&self) -> ClientConfig {
-        ClientConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()
-            .expect("TLS versions")
-            .with_root_certificates(self.roots())
-            .with_no_client_auth()
-    }
-
-    fn roots(&self) -> Arc<RootCertStore> {
-        let mut roots = RootCertStore::empty();
-        roots.add(self.0.der().clone()).expect("a valid root");
-        Arc::new(roots)
+    pub fn root(&self) -> CertificateDer<'static> {
+        self.0.der().clone()
     }
 }
 
@@ -71,7 +61,7 @@ impl Identity {
     /// With `clients`, only those who show a certificate from that authority may connect.
     pub fn server_config(&self, clients: Option<&Authority>) -> ServerConfig {
         let verifier = clients.map_or_else(WebPkiClientVerifier::no_client_auth, |authority| {
-            WebPkiClientVerifier::builder_with_provider(authority.roots(), provider())
+            WebPkiClientVerifier::builder_with_provider(store(authority.root()), provider())
                 .build()
                 .expect("a verifier")
         });
@@ -85,10 +75,23 @@ impl Identity {
     }
 }
 
+/// Trusts this root alone.
+pub fn client_config(root: CertificateDer<'static>) -> ClientConfig {
+    let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
+    builder.expect("TLS versions").with_root_certificates(store(root)).with_no_client_auth()
+}
+
+fn store(root: CertificateDer<'static>) -> Arc<RootCertStore> {
+    let mut roots = RootCertStore::empty();
+    roots.add(root).expect("a valid root");
+    Arc::new(roots)
+}
+
 fn new_key() -> KeyPair {
     KeyPair::generate().expect("a key")
 }
 
+#[expect(deprecated, reason = "the server uses ring too")]
 fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
