@@ -67,7 +67,7 @@ impl Guard {
             return Err(Refusal::Malformed(url::ParseError::InvalidDomainCharacter));
         }
         if url.scheme() == "http" && !self.allow_http {
-            let loopback = literals(&host).any(|address| address.to_canonical().is_loopback());
+            let loopback = is_loopback(&url);
             if !(self.dev && loopback) {
                 return Err(Refusal::Http { loopback });
             }
@@ -88,6 +88,11 @@ impl Guard {
         }
         address::special_purpose(address).map_or(Ok(()), |kind| Err(Refusal::Address { address, kind }))
     }
+}
+
+/// Whether a URL names this machine, with no need for DNS.
+pub fn is_loopback(url: &Url) -> bool {
+    url.host().iter().flat_map(literals).any(|address| address.to_canonical().is_loopback())
 }
 
 /// The addresses that a host stands for by itself: none, if only DNS can tell.

@@ -1,5 +1,6 @@
 //! Whom to trust, and which certificate to present.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::anyhow;
@@ -18,25 +19,23 @@ pub fn crypto() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
-/// The system's roots, if it has any, and the bundled ones.
-pub fn public_roots() -> RootCertStore {
+/// The system's roots, if it has any, the bundled ones, and those of `--ca-file`.
+pub fn roots(ca_files: &[PathBuf]) -> anyhow::Result<RootCertStore> {
     let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    roots
-}
-
-pub fn connector(settings: &Settings) -> anyhow::Result<TlsConnector> {
-    let mut roots = public_roots();
-    for path in &settings.ca_files {
+    for path in ca_files {
         for certificate in pem::certificates(path).map_err(|error| anyhow!("--ca-file: {error}"))? {
             let added = roots.add(certificate);
             added.map_err(|error| anyhow!("--ca-file: cannot use {}: {error}", path.display()))?;
         }
     }
+    Ok(roots)
+}
 
+pub fn connector(settings: &Settings) -> anyhow::Result<TlsConnector> {
     let builder = ClientConfig::builder_with_provider(crypto())
         .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots);
+        .with_root_certificates(roots(&settings.ca_files)?);
     let mut config = match &settings.client_identity {
         None => builder.with_no_client_auth(),
         Some((certificate, key)) => builder
