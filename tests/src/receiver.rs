@@ -146,9 +146,12 @@ impl Drop for Receiver {
 
 impl ClosedPort {
     pub fn reserve() -> Self {
-        let socket = TcpSocket::new_v4().expect("a socket");
-        socket.bind((Ipv4Addr::LOCALHOST, 0).into()).expect("a free port");
-        Self(socket)
+        Self::at((Ipv4Addr::LOCALHOST, 0).into()).expect("a free port")
+    }
+
+    pub fn at(address: SocketAddr) -> std::io::Result<Self> {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.bind(address).map(|()| Self(socket))
     }
 
     pub fn address(&self) -> SocketAddr {

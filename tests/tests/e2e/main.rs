@@ -1,0 +1,29 @@
+//! The server as its users meet it: the real binary, over sockets. One test binary, so that it links once.
+
+mod alerts;
+mod authorization;
+mod callbacks;
+mod clock;
+mod conventions;
+mod events;
+mod feed;
+mod guard;
+mod idempotency;
+mod jobs;
+mod keys;
+mod limits;
+mod operations;
+mod pace;
+mod races;
+mod receivers;
+mod recovery;
+mod retention;
+mod retries;
+mod rotation;
+mod scene;
+mod sources;
+mod startup;
+mod tenants;
+mod transport;
+mod webhooks;
+mod wire;
