@@ -46,6 +46,7 @@ impl Ed25519 {
         self.seed.is_some()
     }
 
+    #[inline(never)]
     pub(crate) fn sign(&self, content: &dyn Body) -> Option<[u8; 64]> {
         let secret = ExpandedSecretKey::from(&**self.seed.as_ref()?);
         let absorb = |hash: &mut Sha512| {

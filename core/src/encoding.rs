@@ -1,6 +1,6 @@
 use core::fmt;
 
-use base64::{Engine, display::Base64Display, engine::general_purpose::STANDARD};
+use base64::{Engine, engine::general_purpose::STANDARD};
 
 /// How a signature is written in a header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,10 +20,13 @@ impl Encoding {
         (length == N).then_some(bytes)
     }
 
+    /// Writes up to 64 bytes.
     pub(crate) fn write(self, bytes: &[u8], f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Base64 => fmt::Display::fmt(&Base64Display::new(bytes, &STANDARD), f),
-            Self::Hex => fmt::LowerHex::fmt(&base16ct::HexDisplay(bytes), f),
-        }
+        let mut buffer = [0; 128];
+        let length = match self {
+            Self::Base64 => STANDARD.encode_slice(bytes, &mut buffer).ok(),
+            Self::Hex => base16ct::lower::encode(bytes, &mut buffer).ok().map(<[u8]>::len),
+        };
+        f.write_str(length.and_then(|length| str::from_utf8(buffer.get(..length)?).ok()).ok_or(fmt::Error)?)
     }
 }

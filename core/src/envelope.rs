@@ -23,6 +23,7 @@ pub(crate) enum Flaw<'a> {
 }
 
 impl<'h> Envelope<'h> {
+    #[inline]
     pub(crate) fn read<'a>(webhook: &Webhook<'a>, headers: Lookup<'_, 'h>) -> Result<Self, Flaw<'a>> {
         let row = webhook.scheme.row();
         let signature = match webhook.header {
@@ -48,11 +49,13 @@ impl<'h> Envelope<'h> {
     }
 
     /// The timestamp as a number. One too large to hold is simply far in the future.
+    #[inline]
     pub(crate) fn seconds(&self) -> Option<u64> {
         self.timestamp.map(|digits| digits.parse().unwrap_or(u64::MAX))
     }
 
     /// The values of the signature header's entries that start with `label`.
+    #[inline]
     pub(crate) fn entries(&self, label: &'static str) -> impl Iterator<Item = &'h str> + use<'h> {
         let separator = self.row.separator;
         let mut rest = Some(self.signature);
@@ -70,6 +73,7 @@ impl<'h> Envelope<'h> {
     }
 
     /// The pieces of text that are signed ahead of the body.
+    #[inline]
     pub(crate) fn prefix(&self) -> impl Iterator<Item = &'h str> + use<'h> {
         let Self { id, timestamp, .. } = *self;
         self.row.prefix.iter().map(move |part| match *part {
@@ -101,6 +105,7 @@ impl Content<'_> {
 }
 
 impl Body for Content<'_> {
+    #[inline]
     fn feed(&self, sink: &mut dyn FnMut(&[u8])) {
         self.envelope.prefix().for_each(|text| sink(text.as_bytes()));
         self.body.feed(sink);
@@ -108,6 +113,7 @@ impl Body for Content<'_> {
 }
 
 /// The first of `names` that has a value.
+#[inline]
 pub(crate) fn first<'h>(headers: Lookup<'_, 'h>, names: &[&str]) -> Option<&'h str> {
     names.iter().filter_map(|name| headers(name)).map(str::trim_ascii).find(|value| !value.is_empty())
 }

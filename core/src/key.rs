@@ -130,6 +130,7 @@ impl HmacKey {
         }
     }
 
+    #[inline]
     pub(crate) fn tag(&self, content: &dyn Body) -> Tag {
         let mut mac = self.0.clone();
         content.feed(&mut |chunk| mac.update(chunk));
@@ -141,6 +142,7 @@ impl HmacKey {
 pub(crate) struct Tag(hmac::digest::CtOutput<Hmac<Sha256>>);
 
 impl Tag {
+    #[inline]
     pub(crate) fn matches(&self, candidate: [u8; 32]) -> bool {
         self.0 == hmac::digest::CtOutput::new(candidate.into())
     }

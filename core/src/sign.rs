@@ -10,6 +10,12 @@ impl<'a> Webhook<'a> {
     /// Signs a message, with every key in order where the scheme's header holds several signatures, else
     /// with the first. `timestamp` is in Unix seconds. Schemes with no id or no timestamp ignore them.
     pub fn sign<B: Body>(&self, id: &'a str, timestamp: u64, body: B) -> Result<Signed<'a, B>, SignError> {
+        Ok(Signed { webhook: self.signer(id)?, id, timestamp: Digits::new(timestamp), body })
+    }
+
+    /// This webhook with only the keys that will sign.
+    #[inline(never)]
+    fn signer(&self, id: &str) -> Result<Self, SignError> {
         let keys = if self.scheme.row().separator.is_some() { self.keys.len() } else { 1 };
         let keys = self.keys.get(..keys).filter(|keys| !keys.is_empty()).ok_or(SignError::NoKey)?;
         for key in keys {
@@ -23,7 +29,7 @@ impl<'a> Webhook<'a> {
         {
             return Err(SignError::Id);
         }
-        Ok(Signed { webhook: Self { keys, ..*self }, id, timestamp: Digits::new(timestamp), body })
+        Ok(Self { keys, ..*self })
     }
 
     pub(crate) fn check_key(&self, key: &Key) -> Result<(), SignError> {
@@ -75,6 +81,7 @@ enum Value<'a> {
 }
 
 impl fmt::Display for HeaderValue<'_> {
+    #[inline(never)]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (webhook, content) = match &self.0 {
             Value::Text(text) => return f.write_str(text),
@@ -110,6 +117,7 @@ pub(crate) struct Digits {
 }
 
 impl Digits {
+    #[inline(never)]
     pub(crate) fn new(mut number: u64) -> Self {
         let mut digits = Self { bytes: [b'0'; 20], start: 19 };
         while number > 0 {

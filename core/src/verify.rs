@@ -41,6 +41,7 @@ impl Webhook<'_> {
         Some(Envelope::read(self, &headers).ok()?.prefix())
     }
 
+    #[inline]
     pub(crate) fn verify_dyn<'h>(
         &self,
         headers: Lookup<'_, 'h>,
@@ -68,10 +69,12 @@ impl Webhook<'_> {
         key.is_some_and(|key| envelope.entries(self.label(key)).nth(MAX_ED25519_SIGNATURES).is_some())
     }
 
+    #[inline]
     pub(crate) fn matching_key(&self, content: &Content<'_>) -> Option<usize> {
         self.keys.iter().position(|key| self.suits(key) && self.matches(key, content))
     }
 
+    #[inline]
     fn matches(&self, key: &Key, content: &Content<'_>) -> bool {
         let encoding = content.envelope.row.encoding;
         let entries = content.envelope.entries(self.label(key));

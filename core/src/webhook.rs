@@ -28,9 +28,8 @@ impl<'a> Webhook<'a> {
     /// Names the signature header of `timestamped`, in any letter case. Other schemes keep their own.
     pub fn with_header(self, name: &'a str) -> Result<Self, OptionError> {
         let row = Scheme::Timestamped.row();
-        let is_token = name.bytes().all(|b| b.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&b));
         let is_taken = row.id.iter().chain(row.timestamp).any(|other| other.eq_ignore_ascii_case(name));
-        if name.is_empty() || !is_token || is_taken {
+        if !is_token(name.as_bytes()) || is_taken {
             return Err(OptionError::Header);
         }
         Ok(Self { header: (self.scheme == Scheme::Timestamped).then_some(name), ..self })
@@ -69,4 +68,9 @@ impl<'a> Webhook<'a> {
     pub(crate) fn suits(&self, key: &Key) -> bool {
         self.scheme == Scheme::Standard || key.public_key().is_some() == (self.scheme == Scheme::Discord)
     }
+}
+
+/// Whether HTTP allows `name` as a header's name.
+pub(crate) fn is_token(name: &[u8]) -> bool {
+    !name.is_empty() && name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(byte))
 }

@@ -100,6 +100,7 @@ pub enum BodyChange {
 }
 
 impl fmt::Display for Hint<'_> {
+    #[inline(never)]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let digits;
         let parts: &[&str] = match *self {

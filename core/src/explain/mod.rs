@@ -42,6 +42,7 @@ impl<'a> Webhook<'a> {
         }
     }
 
+    #[inline(never)]
     fn diagnose(&self, error: VerifyError, headers: Lookup<'_, '_>, body: &dyn Body, now: u64) -> Hint<'a> {
         let envelope = match Envelope::read(self, headers) {
             Ok(envelope) => envelope,
