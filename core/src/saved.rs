@@ -53,7 +53,8 @@ impl<'a> SavedRequest<'a> {
         let (head, rest) = bytes.split_at_mut(end);
         let headers = HeaderLines::parse(head)?;
 
-        let is_chunked = headers.get("transfer-encoding").is_some_and(|how| how.eq_ignore_ascii_case("chunked"));
+        let is_chunked =
+            headers.get("transfer-encoding").is_some_and(|how| how.eq_ignore_ascii_case("chunked"));
         let declared = headers.get("content-length").and_then(|length| length.parse::<usize>().ok());
         let length = if is_chunked {
             join_chunks(rest)
@@ -91,7 +92,9 @@ impl<'a> Line<'a> {
         let colon = line.iter().position(|&byte| byte == b':');
         match colon.map(|colon| (line[..colon].trim_ascii(), line[colon + 1..].trim_ascii())) {
             Some((name, value)) if crate::webhook::is_token(name) => Self::Header(name, value),
-            _ if matches!(line, [] | [b':', ..]) || line.windows(6).any(|word| word == b" HTTP/") => Self::Ignored,
+            _ if matches!(line, [] | [b':', ..]) || line.windows(6).any(|word| word == b" HTTP/") => {
+                Self::Ignored
+            }
             _ => Self::Other,
         }
     }

@@ -23,7 +23,9 @@ const secret = `whsec_${key.toString("base64")}`;
 const options = { jsonParse: false };
 const ours = new Webhook(secret);
 const reference = new Reference(secret);
-const cryptoKey = await webcrypto.subtle.importKey("raw", key, { name: "HMAC", hash: "SHA-256" }, false, ["verify"]);
+const cryptoKey = await webcrypto.subtle.importKey("raw", key, { name: "HMAC", hash: "SHA-256" }, false, [
+  "verify",
+]);
 
 /** @type {Record<string, Verify>} */
 const contenders = {
@@ -40,15 +42,24 @@ const contenders = {
   },
 };
 
-console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0]?.model}, load ${loadavg()[0]?.toFixed(1)}`);
+console.log(
+  `Node ${process.version}, ${cpus().length} x ${cpus()[0]?.model}, load ${loadavg()[0]?.toFixed(1)}`,
+);
 for (const kind of ["string", "Buffer"]) {
   /** @type {Record<string, Record<string, number>>} */
   const table = {};
   for (const [label, size] of Object.entries(SIZES)) {
-    const bytes = Buffer.from(JSON.stringify({ data: randomBytes(size).toString("hex").slice(0, size - 11) }));
+    const bytes = Buffer.from(
+      JSON.stringify({
+        data: randomBytes(size)
+          .toString("hex")
+          .slice(0, size - 11),
+      }),
+    );
     const best = await race(kind === "string" ? bytes.toString() : bytes);
     best["standardwebhooks / sealpost"] = Number(best.standardwebhooks) / Number(best.sealpost);
-    for (const [name, time] of Object.entries(best)) (table[name] ??= {})[label] = Number(time.toPrecision(3));
+    for (const [name, time] of Object.entries(best))
+      (table[name] ??= {})[label] = Number(time.toPrecision(3));
   }
   console.log(`\nMicroseconds a verification of a ${kind}, best of ${ROUNDS} rounds`);
   console.table(table);
@@ -58,10 +69,14 @@ const wasm = readFileSync(new URL("../dist/sealpost.wasm", import.meta.url));
 console.log(`Module: ${wasm.length} bytes, ${gzipSync(wasm, { level: 9 }).length} gzipped`);
 for (const loader of ["import", "require"]) {
   const script = fileURLToPath(new URL("cold.js", import.meta.url));
-  const times = Array.from({ length: COLD_STARTS }, () => Number(execFileSync(process.execPath, [script, loader])));
+  const times = Array.from({ length: COLD_STARTS }, () =>
+    Number(execFileSync(process.execPath, [script, loader])),
+  );
   times.sort((a, b) => a - b);
   const [best, median] = [times[0]?.toFixed(1), times[COLD_STARTS >> 1]?.toFixed(1)];
-  console.log(`${loader} and first verification: best ${best} ms, median ${median} ms of ${COLD_STARTS} processes`);
+  console.log(
+    `${loader} and first verification: best ${best} ms, median ${median} ms of ${COLD_STARTS} processes`,
+  );
 }
 
 /**
@@ -78,7 +93,12 @@ async function race(body) {
   };
   // Freshly parsed strings, as a server would hand them over.
   const headers = JSON.parse(JSON.stringify(sent));
-  const lanes = Object.entries(contenders).map(([name, verify]) => ({ name, verify, calls: 1, best: Infinity }));
+  const lanes = Object.entries(contenders).map(([name, verify]) => ({
+    name,
+    verify,
+    calls: 1,
+    best: Infinity,
+  }));
   for (let round = 0; round < ROUNDS; round++) {
     for (const lane of lanes) {
       const start = performance.now();

@@ -17,7 +17,7 @@ export function showBytes(bytes: Uint8Array): (Node | string)[] {
 
 function visible(bytes: Uint8Array): (Node | string)[] {
   const nodes: (Node | string)[] = [];
-  for (let index = 0; index < bytes.length; ) {
+  for (let index = 0; index < bytes.length;) {
     const lead = bytes[index] ?? 0;
     const size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 1;
     const character = characterOf(bytes.subarray(index, index + size));

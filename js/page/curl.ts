@@ -6,7 +6,10 @@ const MAX_ARGUMENT_BYTES = 32 * 1024;
 export function curlCommand(url: string, headers: string[], body: Uint8Array, fileName?: string): string {
   const text = plainText(body);
   const type = `content-type: ${isJson(body) ? "application/json" : "application/octet-stream"}`;
-  const lines = [`curl --globoff --url ${quote(url)}`, ...[type, ...headers].map((line) => `-H ${quote(line)}`)];
+  const lines = [
+    `curl --globoff --url ${quote(url)}`,
+    ...[type, ...headers].map((line) => `-H ${quote(line)}`),
+  ];
   if (fileName !== undefined) {
     lines.push(`--data-binary ${quote(`@./${fileName}`)}`);
   } else if (text !== undefined) {
@@ -31,7 +34,8 @@ function plainText(body: Uint8Array): string | undefined {
 
 function printfEscape(byte: number, index: number): string {
   const character = String.fromCharCode(byte);
-  const isPlain = byte >= 0x20 && byte < 0x7f && !"'%\\".includes(character) && !(index === 0 && character === "-");
+  const isPlain =
+    byte >= 0x20 && byte < 0x7f && !"'%\\".includes(character) && !(index === 0 && character === "-");
   return isPlain ? character : `\\${byte.toString(8).padStart(3, "0")}`;
 }
 

@@ -1,5 +1,8 @@
 /** The element that index.html must have. */
-export function find<T extends HTMLElement = HTMLInputElement>(selector: string, within: ParentNode = document): T {
+export function find<T extends HTMLElement = HTMLInputElement>(
+  selector: string,
+  within: ParentNode = document,
+): T {
   const element = within.querySelector<T>(selector);
   if (!element) throw new Error(`The page has no ${selector}`);
   return element;

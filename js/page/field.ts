@@ -18,7 +18,9 @@ export class BytesField {
     this.#root = root;
     this.#box = find<HTMLTextAreaElement>("textarea", root);
     this.#endings = find<HTMLSelectElement>(".endings", root);
-    this.#box.addEventListener("paste", (event) => this.#notePaste(event.clipboardData?.getData("text") ?? ""));
+    this.#box.addEventListener("paste", (event) =>
+      this.#notePaste(event.clipboardData?.getData("text") ?? ""),
+    );
     this.#box.addEventListener("input", () => this.#noteEdit());
 
     const picker = find("[type=file]", root);
@@ -45,7 +47,8 @@ export class BytesField {
 
   bytes(): Uint8Array {
     if (this.#file) {
-      if (!this.#file.bytes) throw new TypeError("The file could not be read, or is over 16 MiB. Use sealpost verify.");
+      if (!this.#file.bytes)
+        throw new TypeError("The file could not be read, or is over 16 MiB. Use sealpost verify.");
       return this.#file.bytes;
     }
     const { value } = this.#box;

@@ -43,8 +43,11 @@ function currentView(): string {
 function decide(view: string): Outcome {
   const endpoint = readEndpoint();
   if (view === "sign") {
-    if (!endpoint.secret) return { tone: "idle", title: "Nothing to sign yet", hint: "Enter a secret and a body." };
-    const [url = "", id = "", timestamp = ""] = ["#url", "#id", "#timestamp"].map((at) => find(at).value.trim());
+    if (!endpoint.secret)
+      return { tone: "idle", title: "Nothing to sign yet", hint: "Enter a secret and a body." };
+    const [url = "", id = "", timestamp = ""] = ["#url", "#id", "#timestamp"].map((at) =>
+      find(at).value.trim(),
+    );
     const draft = { url: url || find("#url").placeholder, id, timestamp };
     return signOutcome(endpoint, { ...draft, body: body.bytes(), fileName: body.fileName });
   }
@@ -53,7 +56,11 @@ function decide(view: string): Outcome {
       ? readSaved(request.bytes(), true)
       : { ...readSaved(encode(find("#headers").value), false), body: body.bytes() };
   if (endpoint.secret && message.headers.size > 0) return verifyOutcome(endpoint, message);
-  return { tone: "idle", title: "Nothing to verify yet", hint: "Enter the secret and the message, or load an example." };
+  return {
+    tone: "idle",
+    title: "Nothing to verify yet",
+    hint: "Enter the secret and the message, or load an example.",
+  };
 }
 
 function readEndpoint(): Endpoint {
@@ -125,5 +132,7 @@ async function copy(button: HTMLElement): Promise<void> {
 }
 
 function randomHex(bytes: number): string {
-  return Array.from(crypto.getRandomValues(new Uint8Array(bytes)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  return Array.from(crypto.getRandomValues(new Uint8Array(bytes)), (byte) =>
+    byte.toString(16).padStart(2, "0"),
+  ).join("");
 }

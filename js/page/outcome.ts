@@ -30,11 +30,17 @@ export interface Draft {
 
 export function verifyOutcome({ secret, options }: Endpoint, { headers, body }: Saved): Outcome {
   // A pasted request is nearly always stale, so the signature is judged first, whatever its age.
-  const timeless = examine(readSettings(secret, { ...options, tolerance: Infinity }), body, headers, undefined);
+  const timeless = examine(
+    readSettings(secret, { ...options, tolerance: Infinity }),
+    body,
+    headers,
+    undefined,
+  );
   const isHashed = options.endpointId !== undefined && /^\s*wh[ps]k_/.test(secret);
   const prefix = `${isHashed ? `${options.endpointId}.` : ""}${timeless.prefix}`;
   const signed = timeless.prefix === undefined ? undefined : { prefix, body, isHashed };
-  if (!timeless.ok) return { tone: "bad", title: "Not valid", hint: timeless.hint, code: timeless.code, signed };
+  if (!timeless.ok)
+    return { tone: "bad", title: "Not valid", hint: timeless.hint, code: timeless.code, signed };
 
   const { ok, code, hint } = new Webhook(secret, options).explain(body, headers);
   return ok

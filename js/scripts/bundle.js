@@ -23,7 +23,10 @@ export async function bundle(options, wasmImport) {
     target: "es2022",
     loader: { ".wasm": "base64" },
     plugins: [
-      { name: "sealpost", setup: (on) => on.onResolve({ filter: /^sealpost:/ }, ({ path }) => supplied[path]) },
+      {
+        name: "sealpost",
+        setup: (on) => on.onResolve({ filter: /^sealpost:/ }, ({ path }) => supplied[path]),
+      },
     ],
     ...options,
   });

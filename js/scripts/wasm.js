@@ -30,10 +30,15 @@ export function buildWasm(features) {
     "-Cllvm-args=-inlinehint-threshold=100",
     "-Clink-arg=-zstack-size=131072",
     // Panic locations would otherwise carry the builder's home folder and registry into the package.
-    ...(existsSync(sources) ? readdirSync(sources) : []).map((name) => `--remap-path-prefix=${join(sources, name)}=`),
+    ...(existsSync(sources) ? readdirSync(sources) : []).map(
+      (name) => `--remap-path-prefix=${join(sources, name)}=`,
+    ),
   ];
   const build = ["build", "--locked", "--package=sealpost-wasm", "--profile=wasm", `--target=${TARGET}`];
-  run("cargo", [...build, `--target-dir=${folder}`, `--features=${features}`], { ...toolchain(), CARGO_ENCODED_RUSTFLAGS: flags.join("\x1f") });
+  run("cargo", [...build, `--target-dir=${folder}`, `--features=${features}`], {
+    ...toolchain(),
+    CARGO_ENCODED_RUSTFLAGS: flags.join("\x1f"),
+  });
   const built = join(folder, TARGET, "wasm/sealpost_wasm.wasm");
   run("cargo", ["run", "--quiet", "--locked", "--package=sealpost-bindgen", "--", built, join(MODULE, "..")]);
 }
@@ -50,13 +55,25 @@ export function toolchain() {
 
   // Behind some firewalls rustup hangs, so it gets little time when there is another way.
   const hasConda = spawnSync("micromamba", ["--version"]).status === 0;
-  spawnSync("rustup", ["target", "add", TARGET], { stdio: ["ignore", 2, 2], timeout: hasConda ? 15_000 : 600_000 });
+  spawnSync("rustup", ["target", "add", TARGET], {
+    stdio: ["ignore", 2, 2],
+    timeout: hasConda ? 15_000 : 600_000,
+  });
   if (hasTarget({})) return {};
   if (!hasConda) {
     throw new Error(`No Rust for WebAssembly: run "rustup target add ${TARGET}", or install micromamba.`);
   }
   const packages = [`rust=${CONDA_RUST}`, `rust-std-${TARGET}=${CONDA_RUST}`];
-  run("micromamba", ["create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge", ...packages]);
+  run("micromamba", [
+    "create",
+    "--yes",
+    "--quiet",
+    "--prefix",
+    prefix,
+    "--channel",
+    "conda-forge",
+    ...packages,
+  ]);
   return conda;
 }
 

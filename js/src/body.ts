@@ -19,7 +19,9 @@ export function readBody(body: unknown): Body {
 
 export function asBytes(value: unknown): Uint8Array | undefined {
   if (ArrayBuffer.isView(value)) {
-    return value instanceof Uint8Array ? value : new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
+    return value instanceof Uint8Array
+      ? value
+      : new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
   }
   return kindOf(value) === "ArrayBuffer" ? new Uint8Array(value as ArrayBuffer) : undefined;
 }
@@ -37,4 +39,3 @@ export function jsonOf(body: Body): unknown {
   const text = textOf(body);
   return JSON.parse(text.startsWith("\uFEFF") ? text.slice(1) : text);
 }
-

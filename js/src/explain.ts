@@ -11,6 +11,8 @@ export interface Findings extends Explanation {
 export function examine(settings: Settings, body: unknown, headers: unknown, now: unknown): Findings {
   const values = pickerFor(settings, true).pick(headers);
   const seconds = readNow(now);
-  const [code, hint = "", prefix] = items(call(settings, { body: readBody(body), values }, (slot) => slot.explain(seconds)));
+  const [code, hint = "", prefix] = items(
+    call(settings, { body: readBody(body), values }, (slot) => slot.explain(seconds)),
+  );
   return { ok: !code, code: (code || undefined) as ErrorCode | undefined, hint, prefix };
 }

@@ -48,5 +48,10 @@ function textOf(value: unknown): string {
 }
 
 function notHeaders(value: unknown): TypeError {
-  return wrongType("The headers", "Headers, a Map or an object of names and values", value, "Pass request.headers.");
+  return wrongType(
+    "The headers",
+    "Headers, a Map or an object of names and values",
+    value,
+    "Pass request.headers.",
+  );
 }

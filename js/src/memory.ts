@@ -43,7 +43,10 @@ export function pull(address: number, size: number, fromStart: boolean): number 
   const isWhole = fromStart && body.length <= size;
   if (typeof body === "string") {
     // One unit more than can fit, so that a surrogate pair cut by the slice is never reached.
-    const { read, written } = encoder.encodeInto(isWhole ? body : body.slice(position, position + size + 1), piece);
+    const { read, written } = encoder.encodeInto(
+      isWhole ? body : body.slice(position, position + size + 1),
+      piece,
+    );
     position += read;
     return written;
   }

@@ -23,10 +23,13 @@ export function readSettings(secret: unknown, given: WebhookOptions | undefined)
   const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name));
   if (unknown !== undefined) throw new TypeError(`Unknown option ${unknown}: use ${OPTIONS.join(", ")}.`);
 
-  const scheme = readText("scheme", options.scheme ?? "standard").trim().toLowerCase();
+  const scheme = readText("scheme", options.scheme ?? "standard")
+    .trim()
+    .toLowerCase();
   const { tolerance, header, endpointId, format } = options;
   if (format !== undefined && format !== "raw") throw new TypeError('format must be "raw" or left out.');
-  if (format === "raw" && scheme === "discord") throw new TypeError("A discord key is hex: leave format out.");
+  if (format === "raw" && scheme === "discord")
+    throw new TypeError("A discord key is hex: leave format out.");
   if (header !== undefined && scheme !== "timestamped") throw onlyFor("header", "timestamped");
   if (endpointId !== undefined && scheme !== "standard") throw onlyFor("endpointId", "standard");
 

@@ -45,7 +45,8 @@ function chunksOf(request: unknown): AsyncIterable<unknown> | Iterable<unknown> 
 
   if (typeof candidate.bodyUsed === "boolean") {
     const { body, bodyUsed } = request as Request;
-    if (bodyUsed || body?.locked) throw consumed("Call verifyRequest() first and use the json() of its result.");
+    if (bodyUsed || body?.locked)
+      throw consumed("Call verifyRequest() first and use the json() of its result.");
     return body ? fetchChunks(body) : [];
   }
   if (typeof candidate.iterator === "function") {

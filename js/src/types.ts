@@ -1,6 +1,7 @@
 // The public types. They name nothing from the DOM's or Node's declarations, so they need neither.
 
-export type Scheme = "standard" | "timestamped" | "stripe" | "github" | "shopify" | "slack" | "paddle" | "discord";
+export type Scheme =
+  "standard" | "timestamped" | "stripe" | "github" | "shopify" | "slack" | "paddle" | "discord";
 
 /** A secret or key as the sender shows it. Bytes need `format: "raw"`. */
 export type Secret = string | Uint8Array;
@@ -49,7 +50,9 @@ export interface VerifyRequestOptions extends ExplainOptions {
 }
 
 /** A Fetch `Request`, or Node's `IncomingMessage` and what frameworks make of it. */
-export type WebhookRequest = { headers: WebhookHeaders } & ({ bodyUsed: boolean } | { readableEnded: boolean });
+export type WebhookRequest = { headers: WebhookHeaders } & (
+  { bodyUsed: boolean } | { readableEnded: boolean }
+);
 
 export interface VerifiedRequest {
   /** The sender's message id, to de-duplicate by, if it came in a header. Only `standard` signs it. */

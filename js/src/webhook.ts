@@ -3,7 +3,16 @@ import { call, check, items, NOTHING, pairs, pickerFor } from "./core.js";
 import { kindOf, WebhookVerificationError, wrongType } from "./errors.js";
 import { examine } from "./explain.js";
 import type { HeaderPicker } from "./headers.js";
-import { MAX_TEXT_LENGTH, readAmount, readDate, readNow, readOptions, readSettings, readText, type Settings } from "./options.js";
+import {
+  MAX_TEXT_LENGTH,
+  readAmount,
+  readDate,
+  readNow,
+  readOptions,
+  readSettings,
+  readText,
+  type Settings,
+} from "./options.js";
 import { readRequest } from "./request.js";
 import type {
   ErrorCode,
@@ -126,7 +135,8 @@ export class Webhook {
     const seconds = readDate("The date", date);
     let content = readBody(body);
     // Ed25519 reads the body twice, and another thread changing it in between would expose the key.
-    if (typeof content !== "string" && kindOf(content.buffer) !== "ArrayBuffer") content = new Uint8Array(content);
+    if (typeof content !== "string" && kindOf(content.buffer) !== "ArrayBuffer")
+      content = new Uint8Array(content);
     return items(call(this.#settings, { body: content, values: [] }, (slot) => slot.sign(text, seconds)));
   }
 }
