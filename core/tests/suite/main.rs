@@ -1,0 +1,5 @@
+mod invariants;
+mod keys;
+mod properties;
+mod saved;
+mod vectors;

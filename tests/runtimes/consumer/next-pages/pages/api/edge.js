@@ -1,0 +1,4 @@
+import bundled from "../../../bundled.js";
+
+export const config = { runtime: "edge" };
+export default bundled.fetch;

@@ -1,0 +1,4 @@
+import bundled from "../../../bundled.js";
+
+export const runtime = "nodejs";
+export const POST = bundled.fetch;

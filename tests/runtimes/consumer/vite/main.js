@@ -1,0 +1,3 @@
+import bundled from "../bundled.js";
+
+bundled.fetch().then(async (response) => (globalThis.result = await response.json()));
