@@ -64,7 +64,10 @@ test("Next.js, on the edge runtime and on Node", async (t) => {
   async function deploy(t, app, bundler, routes) {
     await run("next", "build", app, bundler);
     const built = readdirSync(join(WORK, app, ".next/server"), { recursive: true });
-    assert.ok(built.some((name) => name.endsWith(".wasm")), "the edge routes import the module");
+    assert.ok(
+      built.some((name) => name.endsWith(".wasm")),
+      "the edge routes import the module",
+    );
     const url = await start(t, "next", "start", app, "--hostname=127.0.0.1", "--port=0");
     for (const runtime of ["edge", "node"]) assertAllPassed(await post(url + routes + runtime));
     return url;
