@@ -3,25 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use serde_json::Value;
-
 use super::time::Tick;
 
-/// Never holds a secret, and shows a URL only as its origin, since paths and queries often hold tokens.
-#[derive(Clone, Debug)]
-pub struct Alert {
-    pub event_type: String,
-    /// A JSON object.
-    pub data: Value,
-}
-
-impl Alert {
-    pub fn new(event_type: impl Into<String>, data: Value) -> Self {
-        Self { event_type: event_type.into(), data }
-    }
-}
-
-/// A URL's scheme, host and port.
+/// A URL's scheme, host and port: all that an alert shows of it, since paths and queries often hold tokens.
 pub fn origin(url: &str) -> String {
     url::Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
 }

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::attempt::{Failure, Outcome};
-use super::id::{Id, Seq};
+use super::attempt::{Attempt, Failure, Outcome};
+use super::id::{Id, PublicId, Seq};
 use super::job::Route;
 use super::tenant::TenantNo;
 use super::time::{Tick, Timestamp};
+use super::webhook::Webhook;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Delivery {
@@ -79,6 +80,34 @@ impl LaneId {
 
     pub fn webhook(self) -> Option<Seq> {
         (self.subject & Self::ONE_OFF == 0).then_some(self.subject)
+    }
+}
+
+/// A delivery as the API shows it.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[schema(as = Delivery)]
+pub struct DeliveryView {
+    pub id: PublicId,
+    pub object: &'static str,
+    /// The event's or the job's id.
+    pub message_id: String,
+    pub r#type: String,
+    pub webhook_id: Option<PublicId>,
+    pub url: String,
+    pub status: DeliveryStatus,
+    pub failure_reason: Option<FailureReason>,
+    pub next_attempt_at: Option<Timestamp>,
+    /// The latest 100, oldest first.
+    pub attempts: Vec<Attempt>,
+    pub created_at: Timestamp,
+    #[serde(skip)]
+    pub is_callback: bool,
+}
+
+impl FailureReason {
+    /// Why nothing can be delivered to a webhook, given what is left of it.
+    pub fn of(webhook: Option<&Webhook>) -> Option<Self> {
+        webhook.map_or(Some(Self::WebhookDeleted), |webhook| webhook.is_disabled().then_some(Self::WebhookDisabled))
     }
 }
 
@@ -159,7 +188,7 @@ impl Delivery {
 mod tests {
     use proptest::prelude::*;
 
-    use super::super::attempt::{Attempt, AttemptError};
+    use super::super::attempt::AttemptError;
     use super::*;
 
     fn after_failure(gap: Duration, retry_after: Option<Duration>, code: Failure, chance: f64) -> Delivery {

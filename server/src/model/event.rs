@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::id::Id;
+use super::id::{Id, Kind, PublicId};
 use super::tenant::TenantNo;
 use super::time::Timestamp;
 
@@ -42,6 +42,31 @@ pub enum Form {
 pub struct NewEvent {
     pub head: EventHead,
     pub body: Bytes,
+}
+
+/// What a publisher is told of an event that has been stored.
+#[derive(Clone, Debug, serde::Serialize, utoipa::ToSchema)]
+pub struct Receipt {
+    pub id: PublicId,
+    pub object: &'static str,
+    pub r#type: String,
+    pub timestamp: Timestamp,
+    /// How many webhooks it goes to.
+    pub deliveries: u32,
+    pub created_at: Timestamp,
+}
+
+impl From<Event> for Receipt {
+    fn from(event: Event) -> Self {
+        Self {
+            id: Kind::Event.show(event.id),
+            object: Kind::Event.name(),
+            r#type: event.head.event_type,
+            timestamp: event.head.timestamp,
+            deliveries: event.deliveries,
+            created_at: event.created_at,
+        }
+    }
 }
 
 impl EventHead {

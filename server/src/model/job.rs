@@ -1,11 +1,15 @@
 //! Async work that the backend does, and the one callback that follows its end.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::delivery::DeliveryStatus;
-use super::id::{Id, Kind, PublicId, Seq};
+use super::id::{Id, Kind, Seq};
 use super::key::Key;
+use super::limits;
+use super::problem::{Code, Problem};
 use super::matching::Subscription;
 use super::signing::{Secret, Style};
 use super::tenant::{Pipeline, TenantNo};
@@ -93,6 +97,27 @@ pub enum SkipReason {
     NotSubscribed,
 }
 
+/// A job that has passed validation and has not been stored yet.
+#[derive(Clone, Debug)]
+pub struct NewJob {
+    pub name: Option<String>,
+    pub key: Option<Id>,
+    pub timeout: Duration,
+    pub brief: Brief,
+    pub destination: Destination,
+    /// Set when the work is already done.
+    pub ending: Option<Ending>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Destination {
+    /// A webhook's id, as the caller wrote it.
+    Webhook(String),
+    OneOff(OneOff),
+    /// See [`default_webhook`].
+    Default,
+}
+
 /// What the submitter said of the work.
 #[derive(Clone, Debug, Default)]
 pub struct Brief {
@@ -128,13 +153,9 @@ pub struct JobView {
     pub object: &'static str,
     pub kind: Option<String>,
     pub status: JobStatus,
-    #[schema(value_type = Value)]
     pub input: Option<Json>,
-    #[schema(value_type = Value)]
     pub metadata: Option<Json>,
-    #[schema(value_type = Value)]
     pub result: Option<Json>,
-    #[schema(value_type = Value)]
     pub error: Option<Json>,
     pub created_at: Timestamp,
     pub finished_at: Option<Timestamp>,
@@ -152,7 +173,7 @@ pub struct CallbackView {
     pub status: DeliveryStatus,
     pub attempts: u32,
     #[serde(skip)]
-    pub delivery: Option<PublicId>,
+    pub delivery: Option<Id>,
 }
 
 impl Job {
@@ -187,12 +208,6 @@ impl Job {
     }
 }
 
-impl Brief {
-    pub fn bytes(&self) -> usize {
-        json_bytes(&self.input) + json_bytes(&self.metadata)
-    }
-}
-
 impl JobView {
     pub fn bytes(&self) -> usize {
         [&self.input, &self.metadata, &self.result, &self.error].into_iter().map(json_bytes).sum()
@@ -201,14 +216,29 @@ impl JobView {
 
 impl Ending {
     pub fn lost() -> Self {
-        let error = r#"{"code":"lost","message":"The job did not end within its timeout."}"#;
-        let value = serde_json::value::RawValue::from_string(error.to_owned()).ok();
-        Self { status: JobStatus::Failed, value, payload: None }
+        let error = serde_json::json!({"code": "lost", "message": "The job did not end within its timeout."});
+        Self { status: JobStatus::Failed, value: Some(Json::of(&error)), payload: None }
     }
 }
 
-pub fn json_bytes(json: &Option<Json>) -> usize {
-    json.as_ref().map_or(0, |json| json.get().len())
+/// Holds a job's `input`, `metadata` and `result` or `error`, together, to the size of one message.
+pub fn check_size(brief: &Brief, ending: Option<&Ending>) -> Result<(), Problem> {
+    let (value, payload) = ending.map_or((0, 0), |it| (json_bytes(&it.value), json_bytes(&it.payload)));
+    limits::check_bytes("payload", payload, limits::MESSAGE_BYTES)?;
+    let bytes = json_bytes(&brief.input) + json_bytes(&brief.metadata) + value;
+    if bytes <= limits::MESSAGE_BYTES {
+        return Ok(());
+    }
+    let detail = format!(
+        "the job's `input`, `metadata` and `result` or `error` are {bytes} bytes together; the limit is {}. Store \
+         large results elsewhere, and send a link",
+        limits::describe_bytes(limits::MESSAGE_BYTES)
+    );
+    Err(Problem::new(Code::TooLarge, detail))
+}
+
+fn json_bytes(json: &Option<Json>) -> usize {
+    json.as_ref().map_or(0, |json| json.text().len())
 }
 
 /// The webhook that a job goes to when it names no destination: its key's pipeline's, else its key's.

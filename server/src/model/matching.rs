@@ -11,9 +11,13 @@ pub struct Subscription {
     pub events: Option<Vec<String>>,
     /// If not empty, the event must share one.
     pub channels: Vec<String>,
-    /// Dotted paths into the body, each with the value, or list of values, that it must have.
-    pub filter: BTreeMap<String, Value>,
+    pub filter: Filter,
 }
+
+/// Dotted paths into the body, each with the value, or list of values, that it must have.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+#[schema(value_type = Object, example = json!({"data.currency": ["EUR", "GBP"]}))]
+pub struct Filter(pub BTreeMap<String, Value>);
 
 impl Subscription {
     pub fn wants_type(&self, event_type: &str) -> bool {
@@ -27,7 +31,7 @@ impl Subscription {
     /// Whether an event of a wanted type also passes the channels and the filter.
     pub fn wants_content(&self, channels: &[String], body: &mut Body<'_>) -> bool {
         (self.channels.is_empty() || channels.iter().any(|channel| self.channels.contains(channel)))
-            && self.filter.iter().all(|(path, wanted)| body.has(path, wanted))
+            && self.filter.0.iter().all(|(path, wanted)| body.has(path, wanted))
     }
 }
 

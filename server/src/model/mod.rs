@@ -1,6 +1,7 @@
 //! Plain types and pure rules. Nothing here does I/O or reads a clock: `now` is an argument.
 
 pub mod alert;
+pub mod answer;
 pub mod attempt;
 pub mod delivery;
 pub mod event;
@@ -10,6 +11,8 @@ pub mod job;
 pub mod key;
 pub mod limits;
 pub mod matching;
+pub mod paging;
+pub mod parcel;
 pub mod policy;
 pub mod problem;
 pub mod replay;

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::delivery::LaneId;
 use super::id::{Id, Seq};
+use super::job::Route;
 use super::matching::Subscription;
 use super::replay::Replay;
 use super::signing::{Secret, Secrets, Style};
@@ -73,6 +75,14 @@ pub enum DisabledReason {
 const OUTAGES_KEPT: usize = 64;
 
 impl Webhook {
+    pub fn lane(&self) -> LaneId {
+        LaneId { tenant: self.tenant, subject: self.id.seq }
+    }
+
+    pub fn route(&self) -> Route {
+        Route::Webhook { id: self.id, url_version: self.url_version }
+    }
+
     pub fn is_disabled(&self) -> bool {
         self.status == WebhookStatus::Disabled
     }

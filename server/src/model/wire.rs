@@ -1,12 +1,29 @@
 //! The body that receivers get, and JSON that keeps the caller's bytes.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::time::Timestamp;
 
 /// A JSON value, exactly as it was written.
-pub type Json = Box<RawValue>;
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(transparent)]
+#[schema(value_type = Value)]
+pub struct Json(Box<RawValue>);
+
+impl Json {
+    pub fn parse(text: String) -> serde_json::Result<Self> {
+        RawValue::from_string(text).map(Self)
+    }
+
+    pub fn of(value: &impl Serialize) -> Self {
+        Self(serde_json::value::to_raw_value(value).expect("the server's own types serialize"))
+    }
+
+    pub fn text(&self) -> &str {
+        self.0.get()
+    }
+}
 
 /// `{"type":…,"timestamp":…,"data":…}`.
 pub fn envelope(event_type: &str, timestamp: Timestamp, data: &impl Serialize, size_hint: usize) -> Vec<u8> {

@@ -1,0 +1,89 @@
+//! Changing a webhook, with all that follows for its deliveries.
+
+use std::sync::Arc;
+
+use super::Ledger;
+use super::chores::Chore;
+use crate::model::delivery::LaneId;
+use crate::model::health::{FAILING_AFTER, Streak};
+use crate::model::id::Seq;
+use crate::model::key::Key;
+use crate::model::replay::ReplayStatus;
+use crate::model::tenant::{Pipeline, TenantNo};
+use crate::model::time::Tick;
+use crate::model::webhook::{Webhook, WebhookStatus};
+use crate::store::records::Setting;
+use crate::store::{Change, Result};
+
+impl Ledger {
+    pub fn save_webhook(&mut self, mut webhook: Webhook) -> Result<Arc<Webhook>> {
+        let (now, tenant, seq) = (self.now(), webhook.tenant, webhook.id.seq);
+        let old = self.catalog().at::<Webhook>(tenant, seq).cloned();
+        if old.as_ref().is_none_or(|old| old.url != webhook.url) {
+            webhook.url_version = self.new_seq();
+            self.tables.urls.set([tenant.0.into(), webhook.url_version], Some(webhook.url.clone()))?;
+        }
+        webhook.note_outage(self.last_seq());
+        if !webhook.is_disabled() {
+            webhook.disabled_reason = None;
+        } else if let Some(replay) = webhook.replay.as_mut().filter(|replay| replay.is_running()) {
+            replay.end(ReplayStatus::Cancelled, now.wall);
+        }
+        let webhook = self.save(webhook)?;
+        let Some(old) = old.filter(|old| (old.status, old.pace) != (webhook.status, webhook.pace)) else {
+            return Ok(webhook);
+        };
+
+        self.changes.push(Change::Reconfigured(webhook.lane()));
+        if webhook.is_disabled() {
+            self.set_streak(&webhook, None)?;
+            self.add_chore(Chore::FailPending, tenant, seq)?;
+        } else if webhook.pace.ordered && !old.pace.ordered {
+            // Several deliveries may be waiting out gaps. In line, they go in the order that they first had.
+            self.add_chore(Chore::WakeWaiting, tenant, seq)?;
+        }
+        if let (WebhookStatus::Paused, Some(streak)) = (old.status, self.streak(&webhook)?) {
+            // Time spent paused must not count towards being disabled.
+            let since = streak.since.max(Tick(now.tick.0.saturating_sub(FAILING_AFTER.as_micros() as u64)));
+            self.set_streak(&webhook, Some(Streak { since, ..streak }))?;
+        }
+        Ok(webhook)
+    }
+
+    /// Its pending deliveries fail, and keys and pipelines that had it as their default no longer do.
+    pub fn delete_webhook(&mut self, webhook: Arc<Webhook>) -> Result<()> {
+        let (tenant, id) = (webhook.tenant, Some(webhook.id));
+        self.revise(tenant, |key: &Key| {
+            (key.default_webhook == id).then(|| Key { default_webhook: None, ..key.clone() })
+        })?;
+        self.revise(tenant, |pipeline: &Pipeline| {
+            (pipeline.default_webhook == id).then(|| Pipeline { default_webhook: None, ..pipeline.clone() })
+        })?;
+        self.set_streak(&webhook, None)?;
+        self.remove_setting(&Setting::Webhook(webhook.clone()))?;
+        self.changes.push(Change::Reconfigured(webhook.lane()));
+        self.add_chore(Chore::FailPending, tenant, webhook.id.seq)
+    }
+
+    /// The run of failures that the webhook is in, if its last attempt failed.
+    pub fn streak(&mut self, webhook: &Webhook) -> Result<Option<Streak>> {
+        Ok(self.tables.streaks.get(streak_key(webhook.lane()))?.copied())
+    }
+
+    pub fn pending_deliveries(&self, webhook: &Webhook) -> u64 {
+        self.backlog.get(&webhook.lane()).copied().unwrap_or(0)
+    }
+
+    pub(super) fn set_streak(&mut self, webhook: &Webhook, streak: Option<Streak>) -> Result<()> {
+        self.tables.streaks.set(streak_key(webhook.lane()), streak).map(drop)
+    }
+
+    /// A URL that one of the tenant's webhooks has, or had.
+    pub(super) fn past_url(&mut self, tenant: TenantNo, version: Seq) -> Result<String> {
+        Ok(self.tables.urls.get([tenant.0.into(), version])?.cloned().unwrap_or_default())
+    }
+}
+
+fn streak_key(lane: LaneId) -> [u64; 2] {
+    [lane.tenant.0.into(), lane.subject]
+}
