@@ -3,8 +3,13 @@
 //! The modules are layers, and each imports only from those listed after it: `cli`, `api` and `console`,
 //! `service`, `dispatch`, `outbound`, `store`, `model`.
 
+pub mod api;
+pub mod cli;
+pub mod dispatch;
 pub mod model;
 pub mod outbound;
+pub mod service;
+pub mod store;
 
 /// Settings for a property test that tries the same `cases` on every run.
 #[cfg(test)]

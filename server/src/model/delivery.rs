@@ -107,7 +107,9 @@ pub struct DeliveryView {
 impl FailureReason {
     /// Why nothing can be delivered to a webhook, given what is left of it.
     pub fn of(webhook: Option<&Webhook>) -> Option<Self> {
-        webhook.map_or(Some(Self::WebhookDeleted), |webhook| webhook.is_disabled().then_some(Self::WebhookDisabled))
+        webhook.map_or(Some(Self::WebhookDeleted), |webhook| {
+            webhook.is_disabled().then_some(Self::WebhookDisabled)
+        })
     }
 }
 

@@ -9,8 +9,8 @@ use super::delivery::DeliveryStatus;
 use super::id::{Id, Kind, Seq};
 use super::key::Key;
 use super::limits;
-use super::problem::{Code, Problem};
 use super::matching::Subscription;
+use super::problem::{Code, Problem};
 use super::signing::{Secret, Style};
 use super::tenant::{Pipeline, TenantNo};
 use super::time::{Tick, Timestamp};
@@ -25,6 +25,8 @@ pub struct Job {
     pub created_at: Timestamp,
     /// The key that submitted it, or that it was submitted as.
     pub key: Option<Id>,
+    /// The all-tenant key that submitted it as `key`.
+    pub proxy: Option<Id>,
     pub pipeline: Option<Id>,
     pub deadline: Tick,
     pub status: JobStatus,
@@ -102,6 +104,7 @@ pub enum SkipReason {
 pub struct NewJob {
     pub name: Option<String>,
     pub key: Option<Id>,
+    pub proxy: Option<Id>,
     pub timeout: Duration,
     pub brief: Brief,
     pub destination: Destination,

@@ -36,8 +36,18 @@ impl Subscription {
 }
 
 pub fn is_event_type(text: &str) -> bool {
-    (1..=128).contains(&text.len())
-        && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-.:/".contains(&b))
+    (1..=TYPE_CHARS).contains(&text.len()) && text.chars().all(is_type_char)
+}
+
+/// A name that is not empty, with `_` for each character that a type cannot have.
+pub fn to_event_type(name: &str) -> String {
+    name.chars().take(TYPE_CHARS).map(|c| if is_type_char(c) { c } else { '_' }).collect()
+}
+
+const TYPE_CHARS: usize = 128;
+
+fn is_type_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.' | ':' | '/')
 }
 
 /// An event type, `*`, or the start of a type up to a separator and then `*`.

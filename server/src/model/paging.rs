@@ -2,6 +2,7 @@
 
 use super::id::Seq;
 use super::limits;
+use super::problem::{Problem, excerpt};
 use super::time::Timestamp;
 
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +28,17 @@ impl Default for Window {
 }
 
 impl Window {
+    /// Reads what [`Page::next_cursor`] wrote.
+    pub fn parse_cursor(text: &str) -> Result<Seq, Problem> {
+        let seq = Seq::from_str_radix(text, 16).ok().filter(|_| text.len() == 16);
+        seq.ok_or_else(|| {
+            Problem::invalid(
+                "cursor",
+                format_args!("is {:?}; use the `next_cursor` of a page", excerpt(text)),
+            )
+        })
+    }
+
     pub fn covers(&self, time: Timestamp) -> bool {
         self.since.is_none_or(|since| since <= time) && self.until.is_none_or(|until| time < until)
     }
@@ -47,6 +59,14 @@ impl Window {
 }
 
 impl<T> Page<T> {
+    pub fn next_cursor(&self) -> Option<String> {
+        self.next.map(|seq| format!("{seq:016x}"))
+    }
+
+    pub fn try_map<U, E>(self, convert: impl FnMut(T) -> Result<U, E>) -> Result<Page<U>, E> {
+        Ok(Page { items: self.items.into_iter().map(convert).collect::<Result<_, E>>()?, next: self.next })
+    }
+
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
         Page { items: self.items.into_iter().map(convert).collect(), next: self.next }
     }

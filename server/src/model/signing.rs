@@ -20,6 +20,13 @@ pub enum Scheme {
     Timestamped,
 }
 
+impl Scheme {
+    /// The scheme for a key's or a tenant's secret, which is shared with the receiver and so is never Ed25519.
+    pub fn for_shared_secret(self) -> Self {
+        if self == Self::Ed25519 { Self::Standard } else { self }
+    }
+}
+
 /// A scheme, and the header that carries the signature when it is `timestamped`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Style {

@@ -68,7 +68,8 @@ pub fn check(file: impl Read) -> Result<()> {
 pub fn restore(mut file: impl Read + Seek, data_dir: &Path) -> Result<Restored> {
     let existed = data_dir.exists();
     let unusable = |cause| Failure::Folder { path: data_dir.to_owned(), cause };
-    if existed && fs::read_dir(data_dir).map_err(unusable)?.flatten().any(|it| it.file_name() != "lost+found") {
+    if existed && fs::read_dir(data_dir).map_err(unusable)?.flatten().any(|it| it.file_name() != "lost+found")
+    {
         return Err(unusable(io::Error::other("it is not empty; restore into a new folder")).into());
     }
     check(&mut file)?;

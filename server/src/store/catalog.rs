@@ -91,7 +91,10 @@ impl Catalog {
 
     /// Looks up an id as a user wrote it.
     pub fn find<T: Item>(&self, tenant: TenantNo, id: &str) -> Result<&Arc<T>, Problem> {
-        T::KIND.parse(id).and_then(|id| self.get(tenant, id)).ok_or_else(|| Problem::not_found(T::KIND.name(), id))
+        T::KIND
+            .parse(id)
+            .and_then(|id| self.get(tenant, id))
+            .ok_or_else(|| Problem::not_found(T::KIND.name(), id))
     }
 
     /// Oldest first.

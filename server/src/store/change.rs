@@ -47,3 +47,15 @@ pub struct Report {
     pub url_version: Option<Seq>,
     pub outcome: Outcome,
 }
+
+impl Change {
+    pub fn lane(&self) -> LaneId {
+        match self {
+            Self::Fresh(Parcel { lane, .. })
+            | Self::Moved { lane, .. }
+            | Self::Settled { lane, .. }
+            | Self::Reconfigured(lane)
+            | Self::Loaded { lane, .. } => *lane,
+        }
+    }
+}

@@ -24,11 +24,15 @@ pub enum Failure {
     Folder { path: PathBuf, cause: io::Error },
     #[error("the data folder {} is in use by another sealpost; stop it, or choose another --data-dir", .0.display())]
     Locked(PathBuf),
-    #[error("this data has format version {found}, and this sealpost reads up to {known}; use a newer sealpost")]
+    #[error(
+        "this data has format version {found}, and this sealpost reads up to {known}; use a newer sealpost"
+    )]
     NewerFormat { found: u32, known: u32 },
     #[error("the secrets in this data are encrypted; set SEALPOST_ENCRYPTION_KEY to the key that was used")]
     EncryptionKeyMissing,
-    #[error("no key in SEALPOST_ENCRYPTION_KEY opens the secrets in this data; add the key that was used before")]
+    #[error(
+        "no key in SEALPOST_ENCRYPTION_KEY opens the secrets in this data; add the key that was used before"
+    )]
     EncryptionKeyWrong,
     #[error("the backup is not usable: {0}")]
     BadBackup(String),

@@ -72,7 +72,10 @@ impl Inbox {
             work.loads.append(&mut state.work.loads);
             work.reads.append(&mut state.work.reads);
             work.writes.append(&mut state.work.writes);
-            if !work.writes.is_empty() || state.closed || state.reports_due.is_some_and(|due| due <= Instant::now()) {
+            if !work.writes.is_empty()
+                || state.closed
+                || state.reports_due.is_some_and(|due| due <= Instant::now())
+            {
                 work.reports.append(&mut state.work.reports);
                 state.reports_due = None;
             }

@@ -31,8 +31,8 @@ impl List {
     pub const ANSWERS: Self = Self::new(4, 0, TenantNo::NONE, 0);
     const LINE: u8 = 5;
     /// The `queued` and `waiting` lists of every lane.
-    pub const LINES: RangeInclusive<Entry> =
-        [(Self::LINE as u64) << 56, 0, 0, 0]..=[((Self::LINE as u64 + 1) << 56) - 1, u64::MAX, u64::MAX, u64::MAX];
+    pub const LINES: RangeInclusive<Entry> = [(Self::LINE as u64) << 56, 0, 0, 0]
+        ..=[((Self::LINE as u64 + 1) << 56) - 1, u64::MAX, u64::MAX, u64::MAX];
 
     /// A lane's deliveries that are in line, by when they became due.
     pub fn queued(lane: LaneId) -> Self {
@@ -55,7 +55,12 @@ impl List {
     }
 
     /// A tenant's jobs, or one key's.
-    pub fn jobs(tenant: TenantNo, key: Option<Seq>, status: JobStatus, callback: Option<DeliveryStatus>) -> Self {
+    pub fn jobs(
+        tenant: TenantNo,
+        key: Option<Seq>,
+        status: JobStatus,
+        callback: Option<DeliveryStatus>,
+    ) -> Self {
         let status = match status {
             JobStatus::Running => 0,
             JobStatus::Succeeded => 1,
@@ -145,8 +150,11 @@ impl Listed for JobRow {
             Some(by_status(None)),
             job.key.map(|key| by_status(Some(key.seq))),
             job.name.as_ref().map(|name| List::job_named(job.tenant, name).entry(0, seq)),
-            (job.status == JobStatus::Running).then(|| List::DEADLINES.entry(job.deadline.0, seq)),
-            self.ended.map(|ended| List::ENDED.entry(ended.0, seq)),
+            job.proxy.map(|key| by_status(Some(key.seq))),
+            match job.status {
+                JobStatus::Running => Some(List::DEADLINES.entry(job.deadline.0, seq)),
+                _ => self.ended.map(|ended| List::ENDED.entry(ended.0, seq)),
+            },
         ]
     }
 }

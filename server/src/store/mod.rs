@@ -157,6 +157,7 @@ fn package<T: Send + 'static>(
         };
         Ok(Box::new(move || drop(sender.send(result))) as Reply)
     });
-    let stopped = || Problem::new(Code::Unavailable, "the server is stopping; send the request again shortly");
+    let stopped =
+        || Problem::new(Code::Unavailable, "the server is stopping; send the request again shortly");
     (operation, async move { receiver.await.unwrap_or_else(|_| Err(stopped())) })
 }

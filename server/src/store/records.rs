@@ -98,7 +98,9 @@ pub struct JobRow {
 
 impl JobRow {
     pub fn blobs(&mut self) -> impl Iterator<Item = &mut Blob> {
-        [Some(&mut self.brief), self.one_off.as_mut(), self.value.as_mut(), self.body.as_mut()].into_iter().flatten()
+        [Some(&mut self.brief), self.one_off.as_mut(), self.value.as_mut(), self.body.as_mut()]
+            .into_iter()
+            .flatten()
     }
 }
 
@@ -139,7 +141,7 @@ stored! {
     enum Form { 0 => Envelope, 1 => Payload, 2 => Inbound { source, content_type } }
 
     struct JobRow { job, brief, one_off, value, body, ended }
-    struct Job { id, name, tenant, created_at, key, pipeline, deadline, status, finished_at, route, callback }
+    struct Job { id, name, tenant, created_at, key, proxy, pipeline, deadline, status, finished_at, route, callback }
     struct Brief { kind, input, metadata }
     struct OneOff { url, style, signer }
     enum JobStatus { 0 => Running, 1 => Succeeded, 2 => Failed, 3 => Cancelled }

@@ -132,10 +132,12 @@ impl Tables {
 
     /// Stores or removes a record, keeps the index in step, and returns the record that was there.
     pub fn set<R: Record>(&mut self, seq: Seq, record: Option<R>) -> Result<Option<R>> {
-        let entries = |record: &Option<R>| record.as_ref().map(|record| record.entries(seq)).unwrap_or_default();
+        let entries =
+            |record: &Option<R>| record.as_ref().map(|record| record.entries(seq)).unwrap_or_default();
         let after = entries(&record);
         let old = R::table(self).set([seq], record)?;
-        for (before, after) in entries(&old).into_iter().zip(after).filter(|(before, after)| before != after) {
+        for (before, after) in entries(&old).into_iter().zip(after).filter(|(before, after)| before != after)
+        {
             before.map_or(Ok(()), |entry| self.index.remove(entry))?;
             after.map_or(Ok(()), |entry| self.index.insert(entry))?;
         }
@@ -198,7 +200,8 @@ impl Tables {
         }
         let counters = &mut self.counters;
         counters.used_bytes = counters.used_bytes.saturating_add_signed(batch.growth);
-        (counters.marks, counters.heap_end, counters.answer_heap_end) = (marks, self.heap.end(), self.answer_heap.end());
+        (counters.marks, counters.heap_end, counters.answer_heap_end) =
+            (marks, self.heap.end(), self.answer_heap.end());
         batch.put(&[tag::COUNTERS], &codec::encode(counters));
         self.disk.commit(batch)
     }

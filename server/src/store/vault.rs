@@ -37,7 +37,9 @@ impl Vault {
     pub fn unlock(mut keyring: Keyring, operator_keys: &[Secret]) -> Result<Self> {
         let wrappers: Vec<[u8; 32]> = operator_keys
             .iter()
-            .map(|key| Sha256::new_with_prefix("sealpost keyring\0").chain_update(key.expose()).finalize().into())
+            .map(|key| {
+                Sha256::new_with_prefix("sealpost keyring\0").chain_update(key.expose()).finalize().into()
+            })
             .collect();
         let (mut keys, wrapped_with): (Vec<[u8; 32]>, _) = match &keyring {
             Keyring::Clear(keys) => (keys.clone(), None),
@@ -57,6 +59,10 @@ impl Vault {
 
     pub fn keyring(&self) -> &Keyring {
         &self.keyring
+    }
+
+    pub fn salt(&self) -> [u8; 32] {
+        Sha256::new_with_prefix("sealpost salt\0").chain_update(self.keys[0]).finalize().into()
     }
 
     pub fn seal(&self, value: &impl bincode::Encode) -> Vec<u8> {
@@ -88,7 +94,8 @@ pub fn seal(key: &[u8; 32], mut bytes: Vec<u8>) -> Vec<u8> {
 pub fn open(key: &[u8; 32], sealed: &[u8]) -> Option<Vec<u8>> {
     let (ciphertext, nonce) = sealed.split_last_chunk()?;
     let mut bytes = ciphertext.to_vec();
-    let len = cipher(key).open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::empty(), &mut bytes).ok()?.len();
+    let len =
+        cipher(key).open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::empty(), &mut bytes).ok()?.len();
     bytes.truncate(len);
     Some(bytes)
 }

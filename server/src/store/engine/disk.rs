@@ -39,8 +39,13 @@ pub struct Space {
 
 impl Disk {
     pub fn open(path: &Path) -> Result<Self> {
+        // sled lets go of its own lock from another thread, a moment after a database is dropped.
+        if let Ok(file) = File::open(path.join("db")) {
+            file.lock()?;
+        }
         // The background flusher stays on: it is also what reclaims segments.
-        let db = sled::Config::new().path(path).segment_size(SEGMENT_BYTES).cache_capacity(CACHE_BYTES).open()?;
+        let db =
+            sled::Config::new().path(path).segment_size(SEGMENT_BYTES).cache_capacity(CACHE_BYTES).open()?;
         // Opening wrote a snapshot, and the log that it covers will soon be reused.
         sync_contents(path)?;
         Ok(Self { db, file: File::open(path.join("db"))? })

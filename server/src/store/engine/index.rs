@@ -62,7 +62,12 @@ impl Index {
     }
 
     /// Up to `limit` entries in `range`, from its low or its high end.
-    pub fn scan(&mut self, range: RangeInclusive<Entry>, direction: Direction, limit: usize) -> Result<Vec<Entry>> {
+    pub fn scan(
+        &mut self,
+        range: RangeInclusive<Entry>,
+        direction: Direction,
+        limit: usize,
+    ) -> Result<Vec<Entry>> {
         if range.is_empty() {
             return Ok(Vec::new());
         }
@@ -95,7 +100,8 @@ impl Index {
             (self.marks.sweeping, self.cursor) = (last, [0; 4]);
         }
         let covered = self.marks.sweeping;
-        let moved: Vec<Entry> = self.recent.extract_if(self.cursor.., |entry| entry[3] <= covered).take(step).collect();
+        let moved: Vec<Entry> =
+            self.recent.extract_if(self.cursor.., |entry| entry[3] <= covered).take(step).collect();
         match moved.get(step - 1) {
             Some(entry) => self.cursor = *entry,
             None => self.marks.swept = covered,

@@ -121,7 +121,13 @@ impl<const N: usize, V: Clone + Encode + Decode<()>> Table<N, V> {
     }
 
     /// Writes one page, or several even ones if the entries do not fit.
-    fn write(&mut self, from: [u64; N], mut entries: Vec<([u64; N], V)>, mut bound: [u64; N], batch: &mut Batch) {
+    fn write(
+        &mut self,
+        from: [u64; N],
+        mut entries: Vec<([u64; N], V)>,
+        mut bound: [u64; N],
+        batch: &mut Batch,
+    ) {
         let bytes = encode(&entries);
         if bytes.len() <= PAGE_BYTES || entries.len() == 1 {
             batch.put(&self.row_key(bound), &bytes);

@@ -15,11 +15,21 @@ impl Ledger {
     }
 
     /// Raises an alert about `tenant`, unless that is `system`: an alert's own failure raises none.
-    pub(super) fn alert(&mut self, event_type: &str, tenant: TenantNo, data: impl FnOnce(&mut Self) -> Result<Value>) -> Result<()> {
+    pub(super) fn alert(
+        &mut self,
+        event_type: &str,
+        tenant: TenantNo,
+        data: impl FnOnce(&mut Self) -> Result<Value>,
+    ) -> Result<()> {
         if tenant == TenantNo::SYSTEM { Ok(()) } else { self.raise(event_type, tenant, data) }
     }
 
-    fn raise(&mut self, event_type: &str, tenant: TenantNo, data: impl FnOnce(&mut Self) -> Result<Value>) -> Result<()> {
+    fn raise(
+        &mut self,
+        event_type: &str,
+        tenant: TenantNo,
+        data: impl FnOnce(&mut Self) -> Result<Value>,
+    ) -> Result<()> {
         let now = self.now();
         let Some(suppressed) = self.throttle.admit(event_type, now.tick) else { return Ok(()) };
         let mut data = data(self)?;
@@ -31,6 +41,7 @@ impl Ledger {
             tracing::warn!(%data, "{event_type}");
         }
         let body = wire::envelope(event_type, now.wall, &data, 256).into();
-        self.publish(TenantNo::SYSTEM, NewEvent { head: EventHead::plain(event_type, now.wall), body }, None).map(drop)
+        self.publish(TenantNo::SYSTEM, NewEvent { head: EventHead::plain(event_type, now.wall), body }, None)
+            .map(drop)
     }
 }

@@ -31,7 +31,9 @@ impl Ledger {
     pub fn recall(&mut self, once: Option<Once>) -> Result<Option<Json>> {
         let Some(once) = once else { return Ok(None) };
         let name = hash(once.key);
-        for entry in self.tables.index.scan(List::ANSWERS.sorted(name[0]..=name[0]), Direction::Down, usize::MAX)? {
+        for entry in
+            self.tables.index.scan(List::ANSWERS.sorted(name[0]..=name[0]), Direction::Down, usize::MAX)?
+        {
             let row: AnswerRow = self.tables.fetch(entry[3])?;
             if row.name != name || row.expires <= self.now().tick {
                 continue;
@@ -51,7 +53,8 @@ impl Ledger {
         let sealed = vault::seal(&once.key, Json::of(answer).text().into());
         let answer = self.tables.answer_heap.put_as_is(&sealed)?;
         let (seq, expires) = (self.new_seq(), self.now().tick + IDEMPOTENCY_WINDOW);
-        self.tables.set(seq, Some(AnswerRow { name: hash(once.key), request: once.request, expires, answer }))?;
+        self.tables
+            .set(seq, Some(AnswerRow { name: hash(once.key), request: once.request, expires, answer }))?;
         self.want_upkeep(expires);
         Ok(())
     }

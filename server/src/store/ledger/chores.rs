@@ -43,7 +43,8 @@ impl Ledger {
     pub(super) fn do_next_chore(&mut self) -> Result<()> {
         let [kind, tenant, webhook] = self.last_chore;
         for from in [[kind, tenant, webhook + 1], [0; 3]] {
-            if let Some((key, left)) = self.tables.chores.scan(from..=[u64::MAX; 3], Direction::Up, 1)?.pop() {
+            if let Some((key, left)) = self.tables.chores.scan(from..=[u64::MAX; 3], Direction::Up, 1)?.pop()
+            {
                 self.last_chore = key;
                 self.want_upkeep(self.now().tick);
                 return self.step(key, left);
@@ -72,7 +73,13 @@ impl Ledger {
     }
 
     /// Changes some of a webhook's pending deliveries, and says where to go on from if there may be more.
-    fn change_pending(&mut self, tenant: TenantNo, webhook: Seq, [from, to]: [Seq; 2], change: impl Fn(&mut Delivery)) -> Result<Option<Seq>> {
+    fn change_pending(
+        &mut self,
+        tenant: TenantNo,
+        webhook: Seq,
+        [from, to]: [Seq; 2],
+        change: impl Fn(&mut Delivery),
+    ) -> Result<Option<Seq>> {
         let pending = List::deliveries(tenant, Some(webhook), DeliveryStatus::Pending);
         let seqs = self.merge(&[pending], from..=to, Direction::Up, STEP)?;
         for seq in &seqs {

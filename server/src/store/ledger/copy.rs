@@ -49,10 +49,21 @@ stored! {
 pub enum Stage {
     #[default]
     Settings,
-    Events { after: Seq, end: Seq },
-    Jobs { after: Seq, end: Seq },
-    Answers { after: Seq, end: Seq },
-    Tallies { after: [u64; 2] },
+    Events {
+        after: Seq,
+        end: Seq,
+    },
+    Jobs {
+        after: Seq,
+        end: Seq,
+    },
+    Answers {
+        after: Seq,
+        end: Seq,
+    },
+    Tallies {
+        after: [u64; 2],
+    },
 }
 
 const STEP_RECORDS: usize = 500;
@@ -75,7 +86,8 @@ impl Ledger {
                 .map_or(Stage::Jobs { after: 0, end }, |after| Stage::Events { after, end }),
             Stage::Jobs { after, end } => self
                 .copy_records(after, end, &mut pieces, |ledger, _, mut row: JobRow| {
-                    let blobs = row.blobs().map(|blob| ledger.tables.heap.get(*blob)).collect::<Result<Vec<_>>>()?;
+                    let blobs =
+                        row.blobs().map(|blob| ledger.tables.heap.get(*blob)).collect::<Result<Vec<_>>>()?;
                     Ok((row.job.tenant, blobs.iter().map(Vec::len).sum(), Piece::Job(row, blobs)))
                 })?
                 .map_or(Stage::Answers { after: 0, end }, |after| Stage::Jobs { after, end }),
@@ -86,8 +98,14 @@ impl Ledger {
                 })?
                 .map_or(Stage::Tallies { after: [0; 2] }, |after| Stage::Answers { after, end }),
             Stage::Tallies { after } => {
-                let tallies = self.tables.tallies.scan([after[0], after[1] + 1]..=[u64::MAX; 2], Direction::Up, 10_000)?;
-                let Some(&(after, _)) = tallies.last() else { return self.copy_ending().map(|last| (last, None)) };
+                let tallies = self.tables.tallies.scan(
+                    [after[0], after[1] + 1]..=[u64::MAX; 2],
+                    Direction::Up,
+                    10_000,
+                )?;
+                let Some(&(after, _)) = tallies.last() else {
+                    return self.copy_ending().map(|last| (last, None));
+                };
                 pieces.extend(tallies.into_iter().map(|(key, tally)| Piece::Tally(key, tally)));
                 Stage::Tallies { after }
             }
@@ -102,14 +120,16 @@ impl Ledger {
             pieces.push(Piece::Setting(key, tables.heap.get(blob)?));
         }
         pieces.extend(tables.chores.everything()?.into_iter().map(|(key, left)| Piece::Chore(key, left)));
-        pieces.extend(tables.streaks.everything()?.into_iter().map(|(key, streak)| Piece::Streak(key, streak)));
+        pieces
+            .extend(tables.streaks.everything()?.into_iter().map(|(key, streak)| Piece::Streak(key, streak)));
         Ok(())
     }
 
     /// What the messages refer to, or must not be newer than.
     fn copy_ending(&mut self) -> Result<Vec<Piece>> {
         let urls = self.tables.urls.everything()?.into_iter().map(|(key, url)| Piece::Url(key, url));
-        let pruned = self.tables.pruned.everything()?.into_iter().map(|([tenant], seq)| Piece::Pruned(tenant, seq));
+        let pruned =
+            self.tables.pruned.everything()?.into_iter().map(|([tenant], seq)| Piece::Pruned(tenant, seq));
         Ok(urls.chain(pruned).chain([Piece::Progress(self.tables.counters.progress)]).collect())
     }
 
@@ -151,9 +171,11 @@ impl Piece {
                 tables.index.set_marks(Marks { swept: Seq::MAX, sweeping: Seq::MAX });
                 tables.set_keyring(keyring);
             }
-            Self::Setting(key, sealed) => drop(tables.settings.set([key], Some(tables.heap.put_as_is(&sealed)?))?),
-            Self::Chore(key, left) => drop(tables.chores.set(key, Some(left))?),
-            Self::Streak(key, streak) => drop(tables.streaks.set(key, Some(streak))?),
+            Self::Setting(key, sealed) => {
+                _ = tables.settings.set([key], Some(tables.heap.put_as_is(&sealed)?))?
+            }
+            Self::Chore(key, left) => _ = tables.chores.set(key, Some(left))?,
+            Self::Streak(key, streak) => _ = tables.streaks.set(key, Some(streak))?,
             Self::Event(row, body) => {
                 let row = EventRow { body: tables.heap.put(&body)?, ..row };
                 tables.counters.messages += 1;
@@ -176,9 +198,9 @@ impl Piece {
                 let answer = tables.answer_heap.put_as_is(&sealed)?;
                 tables.set(seq, Some(AnswerRow { answer, ..row }))?;
             }
-            Self::Tally(key, tally) => drop(tables.tallies.set(key, Some(tally))?),
-            Self::Url(key, url) => drop(tables.urls.set(key, Some(url))?),
-            Self::Pruned(tenant, seq) => drop(tables.pruned.set([tenant], Some(seq))?),
+            Self::Tally(key, tally) => _ = tables.tallies.set(key, Some(tally))?,
+            Self::Url(key, url) => _ = tables.urls.set(key, Some(url))?,
+            Self::Pruned(tenant, seq) => _ = tables.pruned.set([tenant], Some(seq))?,
             Self::Progress(progress) => {
                 tables.counters.progress = progress;
                 tables.index.set_marks(Marks { swept: progress.last_seq, sweeping: progress.last_seq });

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::Ledger;
 use crate::model::attempt::Attempt;
-use crate::model::delivery::{Delivery, DeliveryStatus, DeliveryView, FailureReason, LaneId, MessageRef, State};
+use crate::model::delivery::{
+    Delivery, DeliveryStatus, DeliveryView, FailureReason, LaneId, MessageRef, State,
+};
 use crate::model::id::{Id, Kind, Seq};
 use crate::model::job::{Callback, Route};
 use crate::model::paging::{Page, Window};
@@ -25,6 +27,12 @@ impl Ledger {
         self.delivery_view(&delivery)
     }
 
+    /// The message that a delivery carries.
+    pub fn delivery_letter(&mut self, tenant: TenantNo, id: &str) -> Result<Arc<Letter>> {
+        let message = self.find_delivery(tenant, id)?.message;
+        self.letter(message)
+    }
+
     /// A tenant's deliveries, or those of one of its webhooks.
     pub fn deliveries(
         &mut self,
@@ -34,10 +42,12 @@ impl Ledger {
         window: Window,
     ) -> Result<Page<DeliveryView>> {
         let statuses = DeliveryStatus::ALL.into_iter().filter(|it| status.is_none_or(|status| status == *it));
-        let lists: Vec<_> = statuses.map(|it| List::deliveries(tenant, webhook.map(|id| id.seq), it)).collect();
+        let lists: Vec<_> =
+            statuses.map(|it| List::deliveries(tenant, webhook.map(|id| id.seq), it)).collect();
         self.page(&lists, window, |ledger, seq| {
             let delivery: Delivery = ledger.tables.fetch(seq)?;
-            let view = window.covers(delivery.created_at).then(|| ledger.delivery_view(&delivery)).transpose()?;
+            let view =
+                window.covers(delivery.created_at).then(|| ledger.delivery_view(&delivery)).transpose()?;
             Ok(view.map(|view| (view.attempts.len() * 1024, view)))
         })
     }
@@ -53,13 +63,13 @@ impl Ledger {
         let all = self.deliveries_of(event)?.into_iter();
         let wanted = all.filter(|delivery| status.is_none_or(|status| status == delivery.status()));
         let page = window.select(wanted.map(|delivery| (delivery.id.seq, delivery.created_at, delivery)));
-        let items = page.items.iter().map(|delivery| self.delivery_view(delivery)).collect::<Result<_>>()?;
-        Ok(Page { items, next: page.next })
+        page.try_map(|delivery| self.delivery_view(&delivery))
     }
 
     /// A delivery's kept attempts with their numbers, oldest first.
     pub fn attempts(&mut self, delivery: Seq) -> Result<Vec<(u64, Attempt)>> {
-        let attempts = self.tables.attempts.scan([delivery, 0]..=[delivery, u64::MAX], Direction::Up, usize::MAX)?;
+        let attempts =
+            self.tables.attempts.scan([delivery, 0]..=[delivery, u64::MAX], Direction::Up, usize::MAX)?;
         Ok(attempts.into_iter().map(|([_, number], attempt)| (number, attempt)).collect())
     }
 
@@ -102,7 +112,13 @@ impl Ledger {
         Ok(added.id)
     }
 
-    pub(super) fn add_delivery(&mut self, tenant: TenantNo, message: MessageRef, route: Route, state: State) -> Result<Delivery> {
+    pub(super) fn add_delivery(
+        &mut self,
+        tenant: TenantNo,
+        message: MessageRef,
+        route: Route,
+        state: State,
+    ) -> Result<Delivery> {
         let (id, created_at) = (self.new_id(), self.now().wall);
         let delivery = Delivery { id, tenant, created_at, message, route, state, attempts: 0, step: 0 };
         self.tables.set(id.seq, Some(delivery.clone()))?;
@@ -111,7 +127,11 @@ impl Ledger {
 
     /// Saves a delivery that was changed by something other than an attempt.
     pub(super) fn move_delivery(&mut self, delivery: &Delivery) -> Result<()> {
-        self.changes.push(Change::Moved { lane: delivery.lane(), delivery: delivery.id.seq, due: delivery.due() });
+        self.changes.push(Change::Moved {
+            lane: delivery.lane(),
+            delivery: delivery.id.seq,
+            due: delivery.due(),
+        });
         self.save_delivery(delivery)
     }
 
@@ -144,7 +164,8 @@ impl Ledger {
 
     /// Oldest first. A message has about as many as its tenant has webhooks, at most.
     pub(super) fn deliveries_of(&mut self, message: Seq) -> Result<Vec<Delivery>> {
-        let entries = self.tables.index.scan(List::BY_MESSAGE.sorted(message..=message), Direction::Up, usize::MAX)?;
+        let entries =
+            self.tables.index.scan(List::BY_MESSAGE.sorted(message..=message), Direction::Up, usize::MAX)?;
         entries.into_iter().map(|entry| self.tables.fetch(entry[3])).collect()
     }
 
@@ -162,13 +183,21 @@ impl Ledger {
     }
 
     /// Where a delivery is going, or where it went.
-    pub(super) fn url_of(&mut self, tenant: TenantNo, route: Route, status: DeliveryStatus, job: Option<&JobRow>) -> Result<String> {
+    pub(super) fn url_of(
+        &mut self,
+        tenant: TenantNo,
+        route: Route,
+        status: DeliveryStatus,
+        job: Option<&JobRow>,
+    ) -> Result<String> {
         let Route::Webhook { id, url_version } = route else {
             let one_off = job.map(|row| self.one_off(row)).transpose()?.flatten();
             return Ok(one_off.map(|one_off| one_off.url).unwrap_or_default());
         };
         let webhook = self.catalog().get::<Webhook>(tenant, id).cloned();
-        match webhook.filter(|webhook| status == DeliveryStatus::Pending || webhook.url_version == url_version) {
+        match webhook
+            .filter(|webhook| status == DeliveryStatus::Pending || webhook.url_version == url_version)
+        {
             Some(webhook) => Ok(webhook.url.clone()),
             None => self.past_url(tenant, url_version),
         }
@@ -182,7 +211,11 @@ impl Ledger {
             }
             MessageRef::Job(seq) => {
                 let row: JobRow = self.tables.fetch(seq)?;
-                let event_type = if let Callback::Queued { event_type, .. } = &row.job.callback { event_type.clone() } else { String::new() };
+                let event_type = if let Callback::Queued { event_type, .. } = &row.job.callback {
+                    event_type.clone()
+                } else {
+                    String::new()
+                };
                 (row.job.public_id(), event_type, Some(row))
             }
         };

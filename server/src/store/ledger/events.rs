@@ -76,7 +76,12 @@ impl Ledger {
 
     /// Accepts what a source received, unless an event with the same `sender_id` is still stored.
     /// Returns the event, and whether it is new.
-    pub fn accept_inbound(&mut self, tenant: TenantNo, event: NewEvent, sender_id: Option<&str>) -> Result<(Receipt, bool)> {
+    pub fn accept_inbound(
+        &mut self,
+        tenant: TenantNo,
+        event: NewEvent,
+        sender_id: Option<&str>,
+    ) -> Result<(Receipt, bool)> {
         let source = if let Form::Inbound { source, .. } = event.head.form { source.seq } else { 0 };
         let sender_id = sender_id.map(|id| hash(format!("{source} {id}")));
         if let Some([first, second]) = sender_id {
@@ -94,10 +99,18 @@ impl Ledger {
         Ok(StoredEvent { body: self.tables.heap.get(row.body)?, event: row.event })
     }
 
-    pub fn events(&mut self, tenant: TenantNo, event_type: Option<&str>, bodies: bool, window: Window) -> Result<Page<StoredEvent>> {
+    pub fn events(
+        &mut self,
+        tenant: TenantNo,
+        event_type: Option<&str>,
+        bodies: bool,
+        window: Window,
+    ) -> Result<Page<StoredEvent>> {
         self.page(&[List::events(tenant, event_type)], window, |ledger, seq| {
             let EventRow { event, body, .. } = ledger.tables.fetch(seq)?;
-            if !window.covers(event.created_at) || event_type.is_some_and(|name| name != event.head.event_type) {
+            if !window.covers(event.created_at)
+                || event_type.is_some_and(|name| name != event.head.event_type)
+            {
                 return Ok(None);
             }
             let body = if bodies { ledger.tables.heap.get(body)? } else { Vec::new() };
@@ -145,7 +158,12 @@ impl Ledger {
         Ok(())
     }
 
-    pub(super) fn publish(&mut self, tenant: TenantNo, event: NewEvent, sender_id: Option<[u64; 2]>) -> Result<Receipt> {
+    pub(super) fn publish(
+        &mut self,
+        tenant: TenantNo,
+        event: NewEvent,
+        sender_id: Option<[u64; 2]>,
+    ) -> Result<Receipt> {
         let webhooks = self.subscribers.of(&self.catalog.read(), tenant, &event);
         self.store_event(tenant, event, &webhooks, sender_id)
     }
@@ -171,7 +189,9 @@ impl Ledger {
             });
             if deliveries > limits::BATCH_DELIVERIES {
                 let limit = limits::BATCH_DELIVERIES;
-                let detail = format!("a batch may make {limit} deliveries, and this one passes that at `events[{at}]`; send smaller batches");
+                let detail = format!(
+                    "a batch may make {limit} deliveries, and this one passes that at `events[{at}]`; send smaller batches"
+                );
                 return Err(Problem::new(Code::LimitExceeded, detail).at("events").into());
             }
         }
@@ -193,7 +213,8 @@ impl Ledger {
         for webhook in webhooks {
             self.enqueue(tenant, MessageRef::Event(id.seq), webhook.route(), due, Some(&letter))?;
         }
-        self.tables.set(id.seq, Some(EventRow { event: event.clone(), body: blob, open, ended, sender_id }))?;
+        self.tables
+            .set(id.seq, Some(EventRow { event: event.clone(), body: blob, open, ended, sender_id }))?;
         self.count_message();
         self.watchers.touch(Topic::Events(tenant));
         Ok(event.into())
@@ -217,13 +238,16 @@ impl Subscribers {
         }
         let (event_type, by_type) = (&event.head.event_type, self.by_tenant.entry(tenant).or_default());
         if !by_type.contains_key(event_type) {
-            let wants = |webhook: &&Arc<Webhook>| !webhook.is_disabled() && webhook.subscription.wants_type(event_type);
+            let wants = |webhook: &&Arc<Webhook>| {
+                !webhook.is_disabled() && webhook.subscription.wants_type(event_type)
+            };
             let webhooks: Vec<_> = catalog.all(tenant).filter(wants).cloned().collect();
             self.size += 16 + webhooks.len();
             by_type.insert(event_type.clone(), webhooks);
         }
         let mut body = Body::new(&event.body);
-        let wants = |webhook: &&Arc<Webhook>| webhook.subscription.wants_content(&event.head.channels, &mut body);
+        let wants =
+            |webhook: &&Arc<Webhook>| webhook.subscription.wants_content(&event.head.channels, &mut body);
         by_type[event_type].iter().filter(wants).cloned().collect()
     }
 

@@ -14,7 +14,6 @@ use crate::model::job::{
     SkipReason,
 };
 use crate::model::key::Key;
-use crate::model::limits;
 use crate::model::paging::{Page, Window};
 use crate::model::parcel::Letter;
 use crate::model::problem::{Code, Problem};
@@ -54,12 +53,17 @@ impl Ledger {
             tenant,
             created_at: now.wall,
             key: new.key,
+            proxy: new.proxy,
             pipeline,
             deadline: now.tick + new.timeout,
             status: JobStatus::Running,
             finished_at: None,
             route,
-            callback: if route == Route::None { Callback::Skipped(SkipReason::NoDestination) } else { Callback::Expected },
+            callback: if route == Route::None {
+                Callback::Skipped(SkipReason::NoDestination)
+            } else {
+                Callback::Expected
+            },
         };
         let one_off = match &new.destination {
             Destination::OneOff(one_off) => Some(self.tables.heap.put_as_is(&self.vault.seal(one_off))?),
@@ -97,7 +101,8 @@ impl Ledger {
 
     /// Finds a job by either kind of id. With `key`, only that key's jobs exist.
     pub fn job(&mut self, tenant: TenantNo, key: Option<Id>, id: &str) -> Result<Job> {
-        let job = self.lookup_job(tenant, id)?.filter(|job| key.is_none() || job.key == key);
+        let job =
+            self.lookup_job(tenant, id)?.filter(|job| key.is_none() || job.key == key || job.proxy == key);
         Ok(job.ok_or_else(|| Problem::not_found("job", id))?)
     }
 
@@ -108,9 +113,11 @@ impl Ledger {
 
     pub fn jobs(&mut self, tenant: TenantNo, filter: JobFilter, window: Window) -> Result<Page<JobView>> {
         let mut lists = Vec::new();
-        for status in JobStatus::ALL.into_iter().filter(|status| filter.status.is_none_or(|it| it == *status)) {
+        for status in JobStatus::ALL.into_iter().filter(|status| filter.status.is_none_or(|it| it == *status))
+        {
             let callbacks = DeliveryStatus::ALL.map(Some).into_iter().chain([None]);
-            let callbacks = callbacks.filter(|it| filter.callback_status.is_none() || filter.callback_status == *it);
+            let callbacks =
+                callbacks.filter(|it| filter.callback_status.is_none() || filter.callback_status == *it);
             lists.extend(callbacks.map(|it| List::jobs(tenant, filter.key.map(|key| key.seq), status, it)));
         }
         self.page(&lists, window, |ledger, seq| {
@@ -138,7 +145,9 @@ impl Ledger {
     }
 
     pub(super) fn lose_overdue_jobs(&mut self) -> Result<()> {
-        for (done, [.., deadline, seq]) in self.tables.index.scan(List::DEADLINES.all(), Direction::Up, STEP + 1)?.into_iter().enumerate() {
+        for (done, [.., deadline, seq]) in
+            self.tables.index.scan(List::DEADLINES.all(), Direction::Up, STEP + 1)?.into_iter().enumerate()
+        {
             if Tick(deadline) > self.now().tick || done == STEP || self.is_full() {
                 self.want_upkeep(Tick(deadline));
                 break;
@@ -163,10 +172,13 @@ impl Ledger {
         let key = new.key.and_then(|id| catalog.get::<Key>(tenant, id)).map(Arc::as_ref);
         let pipeline = key.and_then(|key| catalog.get::<Pipeline>(tenant, key.pipeline?)).map(Arc::as_ref);
         let route = match &new.destination {
-            Destination::Webhook(id) => catalog.find::<Webhook>(tenant, id).map_err(|it| it.at("webhook_id"))?.route(),
+            Destination::Webhook(id) => {
+                catalog.find::<Webhook>(tenant, id).map_err(|it| it.at("webhook_id"))?.route()
+            }
             Destination::OneOff(one_off) => Route::OneOff { origin: hash(origin(&one_off.url))[0] },
             Destination::Default => {
-                let webhook = job::default_webhook(key, pipeline).and_then(|id| catalog.get::<Webhook>(tenant, id));
+                let webhook =
+                    job::default_webhook(key, pipeline).and_then(|id| catalog.get::<Webhook>(tenant, id));
                 webhook.map_or(Route::None, |webhook| webhook.route())
             }
         };
@@ -176,7 +188,8 @@ impl Ledger {
     fn finish(&mut self, mut row: JobRow, brief: Brief, ending: Ending) -> Result<JobView> {
         let (now, seq, tenant) = (self.now(), row.job.id.seq, row.job.tenant);
         (row.job.status, row.job.finished_at) = (ending.status, Some(now.wall));
-        row.value = ending.value.as_ref().map(|value| self.tables.heap.put(value.text().as_bytes())).transpose()?;
+        row.value =
+            ending.value.as_ref().map(|value| self.tables.heap.put(value.text().as_bytes())).transpose()?;
         self.watchers.touch(Topic::Job(seq));
 
         let (event_type, dead_end) = match self.plan_callback(&row.job) {
@@ -204,7 +217,8 @@ impl Ledger {
                 self.enqueue(tenant, message, route, now.tick, Some(&letter))?
             }
         };
-        (row.job.callback, row.ended) = (Callback::Queued { delivery, event_type, status }, self.ended_if(dead_end.is_some()));
+        (row.job.callback, row.ended) =
+            (Callback::Queued { delivery, event_type, status }, self.ended_if(dead_end.is_some()));
         self.tables.set(seq, Some(row))?;
         Ok(view)
     }
@@ -221,7 +235,8 @@ impl Ledger {
             }
         };
         let pipeline = job.pipeline.and_then(|id| catalog.get::<Pipeline>(job.tenant, id));
-        let names: Vec<_> = pipeline.map(|it| &it.event_names).into_iter().chain([&self.policy.job_event_names]).collect();
+        let names: Vec<_> =
+            pipeline.map(|it| &it.event_names).into_iter().chain([&self.policy.job_event_names]).collect();
         Ok((job::callback_type(job.status, &names, webhook.map(|webhook| &webhook.subscription))?, dead_end))
     }
 
@@ -240,7 +255,9 @@ impl Ledger {
     }
 
     fn view_of(&mut self, row: &JobRow) -> Result<JobView> {
-        let value = row.value.map(|blob| serde_json::from_slice(&self.tables.heap.get(blob)?).map_err(Error::damaged));
+        let value = row
+            .value
+            .map(|blob| serde_json::from_slice(&self.tables.heap.get(blob)?).map_err(Error::damaged));
         Ok(row.job.view(self.brief(row)?, value.transpose()?, self.callback_view(row)?))
     }
 

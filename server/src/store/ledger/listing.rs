@@ -31,7 +31,8 @@ impl Ledger {
             }
             let seqs = self.merge(lists, low..=high, direction, window.limit + 1)?;
             for seq in &seqs {
-                if page.items.len() == window.limit || bytes >= limits::PAGE_BYTES || passed_over >= PASS_OVER {
+                if page.items.len() == window.limit || bytes >= limits::PAGE_BYTES || passed_over >= PASS_OVER
+                {
                     return Ok(page);
                 }
                 page.next = Some(*seq);
@@ -50,19 +51,36 @@ impl Ledger {
     }
 
     /// The first `limit` records of several lists together.
-    pub(super) fn merge(&mut self, lists: &[List], seqs: RangeInclusive<Seq>, direction: Direction, limit: usize) -> Result<Vec<Seq>> {
+    pub(super) fn merge(
+        &mut self,
+        lists: &[List],
+        seqs: RangeInclusive<Seq>,
+        direction: Direction,
+        limit: usize,
+    ) -> Result<Vec<Seq>> {
         let mut found = Vec::new();
         for list in lists {
-            found.extend(self.tables.index.scan(list.between(seqs.clone()), direction, limit)?.iter().map(|entry| entry[3]));
+            found.extend(
+                self.tables
+                    .index
+                    .scan(list.between(seqs.clone()), direction, limit)?
+                    .iter()
+                    .map(|entry| entry[3]),
+            );
         }
         direction.keep_first(&mut found, limit);
         Ok(found)
     }
 
     /// A stretch of the commit order that holds everything created from `since` until `until`.
-    pub(super) fn seqs_between(&self, since: Option<Timestamp>, until: Option<Timestamp>) -> RangeInclusive<Seq> {
+    pub(super) fn seqs_between(
+        &self,
+        since: Option<Timestamp>,
+        until: Option<Timestamp>,
+    ) -> RangeInclusive<Seq> {
         let lead = Duration::from_millis(self.tables.counters.progress.lead_ms);
-        since.map_or(0, first_seq_at)..=until.map_or(Seq::MAX, |until| first_seq_at(until + lead).saturating_sub(1))
+        since.map_or(0, first_seq_at)
+            ..=until.map_or(Seq::MAX, |until| first_seq_at(until + lead).saturating_sub(1))
     }
 }
 

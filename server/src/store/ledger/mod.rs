@@ -121,6 +121,11 @@ impl Ledger {
         &self.policy
     }
 
+    /// Random bytes that are this store's own, and outlast restarts and restores.
+    pub fn salt(&self) -> [u8; 32] {
+        self.vault.salt()
+    }
+
     pub fn new_id(&mut self) -> Id {
         Id { seq: self.new_seq(), noise: rand::random() }
     }
@@ -147,6 +152,7 @@ impl Ledger {
     pub(crate) fn begin(&mut self, now: Now) {
         self.tables.counters.progress.now = now;
         self.storage.forget_room();
+        self.letters.clear();
     }
 
     pub(crate) fn is_full(&self) -> bool {
@@ -162,7 +168,6 @@ impl Ledger {
 
     /// What to announce after operations that only read.
     pub(crate) fn take_changes(&mut self) -> Vec<Change> {
-        self.letters.clear();
         std::mem::take(&mut self.changes)
     }
 

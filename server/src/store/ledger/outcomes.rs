@@ -17,13 +17,17 @@ use crate::model::webhook::{DisabledReason, Webhook, WebhookStatus};
 use crate::store::{Change, Report, Result};
 
 impl Ledger {
-    pub(crate) fn record(&mut self, Report { lane, delivery: seq, url_version, outcome }: Report) -> Result<()> {
+    pub(crate) fn record(
+        &mut self,
+        Report { lane, delivery: seq, url_version, outcome }: Report,
+    ) -> Result<()> {
         self.tally(lane.tenant, &outcome.attempt);
         let Some(mut delivery) = self.tables.get::<Delivery>(seq)? else {
             self.changes.push(Change::Settled { lane, delivery: seq, due: None });
             return Ok(());
         };
-        let webhook = delivery.webhook().and_then(|id| self.catalog().get::<Webhook>(lane.tenant, id).cloned());
+        let webhook =
+            delivery.webhook().and_then(|id| self.catalog().get::<Webhook>(lane.tenant, id).cloned());
         let is_event = matches!(delivery.message, MessageRef::Event(_));
         let default_gaps = if is_event { &self.policy.event_retries } else { &self.policy.job_retries };
         let gaps = webhook.as_ref().and_then(|webhook| webhook.retries.as_ref()).unwrap_or(default_gaps);
@@ -34,7 +38,8 @@ impl Ledger {
         }
 
         // What a webhook's former URL says is no judgement of the webhook.
-        let judged = webhook.filter(|webhook| Some(webhook.url_version) == url_version && !webhook.is_disabled());
+        let judged =
+            webhook.filter(|webhook| Some(webhook.url_version) == url_version && !webhook.is_disabled());
         let gone = judged.is_some() && is_event && was_pending && outcome.attempt.status_code == Some(410);
         if gone {
             delivery.state = State::Failed(FailureReason::WebhookDisabled);
@@ -43,7 +48,12 @@ impl Ledger {
         self.changes.push(Change::Settled { lane, delivery: seq, due: delivery.due() });
         let succeeded = outcome.attempt.succeeded();
         self.keep_attempt(&delivery, outcome.attempt)?;
-        if was_pending && matches!(delivery.state, State::Failed(FailureReason::Exhausted | FailureReason::DestinationRefused)) {
+        if was_pending
+            && matches!(
+                delivery.state,
+                State::Failed(FailureReason::Exhausted | FailureReason::DestinationRefused)
+            )
+        {
             self.alert_exhausted(&delivery)?;
         }
         match judged {
@@ -80,7 +90,8 @@ impl Ledger {
     }
 
     fn disable(&mut self, webhook: &Webhook, reason: DisabledReason) -> Result<()> {
-        let disabled = Webhook { status: WebhookStatus::Disabled, disabled_reason: Some(reason), ..webhook.clone() };
+        let disabled =
+            Webhook { status: WebhookStatus::Disabled, disabled_reason: Some(reason), ..webhook.clone() };
         let disabled = self.save_webhook(disabled)?;
         self.alert_webhook("webhook.disabled", &disabled)
     }

@@ -28,7 +28,11 @@ pub struct Gauges {
 impl Ledger {
     /// Pending deliveries in one tenant, or in all.
     pub fn backlog(&self, tenant: Option<TenantNo>) -> u64 {
-        self.backlog.iter().filter(|(lane, _)| tenant.is_none_or(|it| it == lane.tenant)).map(|(_, count)| count).sum()
+        self.backlog
+            .iter()
+            .filter(|(lane, _)| tenant.is_none_or(|it| it == lane.tenant))
+            .map(|(_, count)| count)
+            .sum()
     }
 
     pub fn gauges(&mut self) -> Result<Gauges> {
@@ -40,7 +44,13 @@ impl Ledger {
         }
         let (space, counters) = (self.tables.space()?, &self.tables.counters);
         let (file_bytes, room_bytes) = (space.file_bytes, space.room(counters.used_bytes));
-        Ok(Gauges { pending: self.backlog(None), oldest_due, messages: counters.messages, file_bytes, room_bytes })
+        Ok(Gauges {
+            pending: self.backlog(None),
+            oldest_due,
+            messages: counters.messages,
+            file_bytes,
+            room_bytes,
+        })
     }
 
     /// Answers with a [`Change::Loaded`], which keeps its place among the other changes.
@@ -79,7 +89,7 @@ impl Ledger {
         Ok(head)
     }
 
-    fn letter(&mut self, message: MessageRef) -> Result<Arc<Letter>> {
+    pub(super) fn letter(&mut self, message: MessageRef) -> Result<Arc<Letter>> {
         if let Some(letter) = self.letters.get(&message.seq()) {
             return Ok(letter.clone());
         }

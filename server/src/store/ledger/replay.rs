@@ -20,10 +20,17 @@ use crate::store::lists::List;
 use crate::store::records::{EventRow, JobRow};
 
 impl Ledger {
-    pub fn start_replay(&mut self, webhook: &Webhook, since: Timestamp, until: Option<Timestamp>, include: Include) -> Result<()> {
+    pub fn start_replay(
+        &mut self,
+        webhook: &Webhook,
+        since: Timestamp,
+        until: Option<Timestamp>,
+        include: Include,
+    ) -> Result<()> {
         self.check_reachable(webhook.tenant, webhook.id)?;
         if webhook.replay.as_ref().is_some_and(Replay::is_running) {
-            let detail = "this webhook already has a replay running; wait until its `replay.status` is \"done\"";
+            let detail =
+                "this webhook already has a replay running; wait until its `replay.status` is \"done\"";
             return Err(Problem::new(Code::Conflict, detail).into());
         }
         let replay = Replay {
@@ -44,7 +51,9 @@ impl Ledger {
     /// Takes one step, and says whether there may be more.
     pub(super) fn replay_some(&mut self, tenant: TenantNo, seq: Seq) -> Result<bool> {
         let webhook = self.catalog().at::<Webhook>(tenant, seq).cloned();
-        let Some((mut replay, webhook)) = webhook.and_then(|it| Some((it.replay.clone().filter(Replay::is_running)?, it))) else {
+        let Some((mut replay, webhook)) =
+            webhook.and_then(|it| Some((it.replay.clone().filter(Replay::is_running)?, it)))
+        else {
             return Ok(false);
         };
         if self.tables.chores.get(Chore::FailPending.key(tenant, seq))?.is_some() {
@@ -79,14 +88,18 @@ impl Ledger {
     /// The next of the webhook's deliveries, and of the events that it may have no delivery for.
     fn replay_candidates(&mut self, webhook: &Webhook, replay: &Replay) -> Result<Vec<Seq>> {
         let all = replay.include == Include::All;
-        let statuses = DeliveryStatus::ALL.into_iter().filter(|status| all || *status != DeliveryStatus::Delivered);
-        let lists: Vec<_> = statuses.map(|status| List::deliveries(webhook.tenant, Some(webhook.id.seq), status)).collect();
+        let statuses =
+            DeliveryStatus::ALL.into_iter().filter(|status| all || *status != DeliveryStatus::Delivered);
+        let lists: Vec<_> =
+            statuses.map(|status| List::deliveries(webhook.tenant, Some(webhook.id.seq), status)).collect();
         let mut found = self.merge(&lists, replay.next..=replay.end - 1, Direction::Up, STEP)?;
 
         let last = (replay.end - 1).min(*self.seqs_between(None, replay.until).end());
         let missed: Vec<RangeInclusive<Seq>> = match all {
             true => vec![replay.next..=last],
-            false => webhook.outages.iter().map(|(from, to)| replay.next.max(from + 1)..=last.min(*to)).collect(),
+            false => {
+                webhook.outages.iter().map(|(from, to)| replay.next.max(from + 1)..=last.min(*to)).collect()
+            }
         };
         for seqs in missed {
             found.extend(self.merge(&[List::events(webhook.tenant, None)], seqs, Direction::Up, STEP)?);

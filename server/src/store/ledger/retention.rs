@@ -66,7 +66,11 @@ impl Ledger {
         let room = self.tables.space()?.room(self.tables.counters.used_bytes);
         self.storage.room = Some(room);
         let floor = self.policy.min_free_disk;
-        if crosses(&mut self.storage.disk_alerted, room < floor.saturating_mul(2), room > floor.saturating_mul(3)) {
+        if crosses(
+            &mut self.storage.disk_alerted,
+            room < floor.saturating_mul(2),
+            room > floor.saturating_mul(3),
+        ) {
             let data = json!({"reason": "disk", "room_bytes": room, "min_free_disk": floor});
             self.alert("storage.low", TenantNo::NONE, |_| Ok(data))?;
         }

@@ -8,6 +8,8 @@ use crate::model::delivery::DeliveryStatus;
 use crate::model::id::Id;
 use crate::model::job::JobStatus;
 use crate::model::key::Key;
+use crate::model::paging::{Page, Window};
+use crate::model::problem::{Code, Problem};
 use crate::model::source::Source;
 use crate::model::tenant::{Pipeline, Tenant, TenantNo};
 use crate::store::engine::{Blob, Direction};
@@ -20,6 +22,34 @@ impl Ledger {
         let progress = &mut self.tables.counters.progress;
         progress.last_tenant += 1;
         TenantNo(progress.last_tenant)
+    }
+
+    /// Refuses a write in a tenant that was erased after the request was authenticated.
+    pub fn check_tenant(&self, tenant: TenantNo) -> Result<Arc<Tenant>, Problem> {
+        self.catalog()
+            .tenant(tenant)
+            .cloned()
+            .ok_or_else(|| Problem::new(Code::NotFound, "the tenant has been deleted"))
+    }
+
+    /// Looks up an id as a user wrote it.
+    pub fn find<T: Item>(&self, tenant: TenantNo, id: &str) -> Result<Arc<T>, Problem> {
+        self.catalog().find(tenant, id).cloned()
+    }
+
+    /// Refuses one more of something that the tenant has `limit` of.
+    pub fn check_count<T: Item>(&self, tenant: TenantNo, limit: usize) -> Result<(), Problem> {
+        if self.catalog().all::<T>(tenant).nth(limit - 1).is_none() {
+            return Ok(());
+        }
+        let detail = format!("a tenant may have {limit} {}s; delete one first", T::KIND.name());
+        Err(Problem::new(Code::LimitExceeded, detail))
+    }
+
+    pub fn list<T: Item>(&self, tenant: TenantNo, window: Window) -> Page<Arc<T>> {
+        window
+            .select(self.catalog().all::<T>(tenant).map(|it| (it.id().seq, it.created_at(), it)))
+            .map(Arc::clone)
     }
 
     pub fn save_tenant(&mut self, tenant: Tenant) -> Result<Arc<Tenant>> {
@@ -51,7 +81,9 @@ impl Ledger {
 
     pub fn delete_pipeline(&mut self, pipeline: Arc<Pipeline>) -> Result<()> {
         let id = Some(pipeline.id);
-        self.revise(pipeline.tenant, |key: &Key| (key.pipeline == id).then(|| Key { pipeline: None, ..key.clone() }))?;
+        self.revise(pipeline.tenant, |key: &Key| {
+            (key.pipeline == id).then(|| Key { pipeline: None, ..key.clone() })
+        })?;
         self.remove_setting(&Setting::Pipeline(pipeline))
     }
 
@@ -76,7 +108,11 @@ impl Ledger {
     }
 
     /// Saves each of the tenant's items for which `change` has a new version.
-    pub(super) fn revise<T: Item>(&mut self, tenant: TenantNo, change: impl Fn(&T) -> Option<T>) -> Result<()> {
+    pub(super) fn revise<T: Item>(
+        &mut self,
+        tenant: TenantNo,
+        change: impl Fn(&T) -> Option<T>,
+    ) -> Result<()> {
         let revised: Vec<T> = self.catalog().all::<T>(tenant).filter_map(|item| change(item)).collect();
         revised.into_iter().try_for_each(|item| self.save(item).map(drop))
     }
@@ -104,7 +140,8 @@ impl Ledger {
 
     /// Reads the catalog, and seals again whatever an older data key sealed.
     pub(super) fn load_catalog(&mut self) -> Result<()> {
-        self.catalog.write().multi_tenant = !TenantNo(self.tables.counters.progress.last_tenant).is_built_in();
+        self.catalog.write().multi_tenant =
+            !TenantNo(self.tables.counters.progress.last_tenant).is_built_in();
         for (_, blob) in self.tables.settings.everything()? {
             let sealed = self.tables.heap.get(blob)?;
             let setting = self.vault.open(&sealed)?;

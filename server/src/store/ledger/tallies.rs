@@ -17,7 +17,8 @@ impl Ledger {
     /// The buckets from `since` on in which the tenant had attempts, oldest first.
     pub fn tallies(&mut self, tenant: TenantNo, since: Timestamp) -> Result<Vec<(Timestamp, Tally)>> {
         let range = key(tenant, since)..=[tenant.0.into(), u64::MAX];
-        let mut all: BTreeMap<_, _> = self.tables.tallies.scan(range.clone(), Direction::Up, usize::MAX)?.into_iter().collect();
+        let mut all: BTreeMap<_, _> =
+            self.tables.tallies.scan(range.clone(), Direction::Up, usize::MAX)?.into_iter().collect();
         for (key, tally) in self.unsaved_tallies.range(range) {
             all.entry(*key).or_default().add(*tally);
         }
