@@ -5,6 +5,7 @@
 
 pub mod api;
 pub mod cli;
+pub mod console;
 pub mod dispatch;
 pub mod model;
 pub mod outbound;

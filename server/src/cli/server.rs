@@ -94,7 +94,7 @@ impl Server {
             tasks.spawn(dispatcher.run(opened.changes, shutdown.clone()));
         }
         tasks.spawn(service.clone().run_upkeep(opened.upkeep_due));
-        let router = api::router(&service, &Intake::default());
+        let router = api::router(&service, &Intake::default()).merge(crate::console::router());
         tasks.spawn(Listener { socket, tls, max_connections }.run(router, shutdown));
         let url = format!("{scheme}://{address}");
         Ok(Self { url, service, admin_key, admin_key_file, data_dir, store, stopped: opened.stopped, tasks })
