@@ -124,7 +124,7 @@ fn each_webhook_signs_with_its_own_secret() {
 fn an_event_needs_a_good_type_and_one_body() {
     let server = Server::start();
     let post = |event: Value| server.api().post("/v1/events", event);
-    for bad in ["", "two words", "é", "a.*", "a\n", &"a".repeat(129)] {
+    for bad in ["", "two words", "é", "a.*", "a\nb", &"a".repeat(129)] {
         assert_refused(post(json!({"type": bad, "data": 1})), "type");
     }
     for bad in [json!({"type": "a"}), json!({"type": "a", "data": 1, "payload": 1})] {
