@@ -9,7 +9,7 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
-use crate::model::limits::describe_bytes;
+use crate::model::limits::{MESSAGE_BYTES, describe_bytes};
 use crate::model::problem::{Code, Problem};
 
 /// Small and large bodies each have this much, so that neither kind can crowd out the other.
@@ -41,10 +41,10 @@ impl Intake {
     /// Reads a body of at most `limit` bytes. If that fails, pass what is left of it to [`discard`].
     pub async fn read(&self, body: &mut Body, limit: usize) -> Result<(Bytes, Share), Problem> {
         let too_large = || {
-            Problem::new(
-                Code::TooLarge,
-                format!("the request's body is over the limit of {}", describe_bytes(limit)),
-            )
+            let (request, message) = (describe_bytes(limit), describe_bytes(MESSAGE_BYTES));
+            let detail =
+                format!("the request's body is over the limit of {request}; one message may be {message}");
+            Problem::new(Code::TooLarge, detail)
         };
         let expected = match body.size_hint().exact() {
             Some(0) => return Ok((Bytes::new(), Share { _permit: None })),
