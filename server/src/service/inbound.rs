@@ -67,7 +67,11 @@ impl Service {
             |name: &str| fields.get(name).and_then(|value| serde_json::from_str::<String>(value.get()).ok());
         let sender_id =
             id.map(str::to_owned).or_else(|| text(scheme.id_field()?)).filter(|id| !id.is_empty());
-        let named = [scheme.type_header().and_then(&header).map(str::to_owned), text(scheme.type_field())];
+        let named = [
+            scheme.type_header().and_then(&header).map(str::to_owned),
+            text(scheme.type_field()),
+            text("type"),
+        ];
         let event_type = named
             .into_iter()
             .flatten()
