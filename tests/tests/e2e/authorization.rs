@@ -221,14 +221,14 @@ fn no_field_reaches_into_another_tenant() {
     let (outsider, own) = world.scene.api.new_tenant("other").new_key(json!({"scopes": SCOPES}));
     let [webhook, pipeline, event] =
         ["/v1/webhooks", "/v1/pipelines", "/v1/events"].map(|path| world.object(path, &Value::Null));
-    assert_refused(outsider.post("/v1/jobs", json!({"webhook_id": webhook})), "webhook_id");
-    assert_refused(
+    assert_unknown(outsider.post("/v1/jobs", json!({"webhook_id": webhook})), "webhook_id");
+    assert_unknown(
         outsider.post("/v1/pipelines", json!({"name": "p", "default_webhook_id": webhook})),
         "default_webhook_id",
     );
     for (field, value) in [("default_webhook_id", &webhook), ("pipeline_id", &pipeline)] {
-        assert_refused(outsider.post("/v1/keys", json!({"name": "k", field: value})), field);
-        assert_refused(outsider.patch(&format!("/v1/keys/{}", id(&own)), json!({field: value})), field);
+        assert_unknown(outsider.post("/v1/keys", json!({"name": "k", field: value})), field);
+        assert_unknown(outsider.patch(&format!("/v1/keys/{}", id(&own)), json!({field: value})), field);
     }
     outsider.post("/v1/keys", json!({"name": "k", "all_tenants": true})).problem(403);
     let later = world.acme.publish("private", json!(1));

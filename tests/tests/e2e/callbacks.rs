@@ -92,7 +92,7 @@ fn a_backend_signs_as_the_key_it_names_or_else_as_the_tenant() {
 
         let job = caller.submit(json!({"callback_url": url, "result": 1}));
         assert!(scene.receiver.wait_for_message(id(&job)).signed_by(&secret_of("acme")));
-        assert_refused(
+        assert_unknown(
             caller.post("/v1/jobs", json!({"callback_url": url, "key_id": foreign["id"]})),
             "key_id",
         );
@@ -209,7 +209,7 @@ fn a_callback_to_a_webhook_that_is_disabled_or_gone_fails() {
     assert_fails(&first);
     scene.api.delete(&scene.path("")).expect(204);
     assert_fails(&second);
-    assert_refused(scene.api.post("/v1/jobs", fields), "webhook_id");
+    assert_unknown(scene.api.post("/v1/jobs", fields), "webhook_id");
     scene.receiver.wait_for_exactly(0);
 }
 

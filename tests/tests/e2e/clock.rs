@@ -123,3 +123,43 @@ fn a_webhook_is_failing_after_five_minutes_and_its_retries_go_out_when_it_recove
     waiting.iter().for_each(|event| drop(scene.api.wait_for_delivery(event, "delivered")));
     assert_says(&alert(&scene.api, "webhook.recovered").to_string(), &[id(&scene.webhook)]);
 }
+
+#[test]
+fn the_default_schedules_run_their_course() {
+    const HOUR: i64 = 3600;
+    let early = [10, 20, 40, 80, 160, 320, 640];
+    let late = [HOUR / 2, 2 * HOUR, 5 * HOUR, 10 * HOUR, 14 * HOUR, 20 * HOUR, 24 * HOUR];
+    for (is_job, gaps) in [(true, early.to_vec()), (false, [early, late].concat())] {
+        let Some(mut scene) = scene(json!({})) else { return };
+        scene.receiver.always(Reply::status(500));
+        let job = json!({"webhook_id": scene.webhook["id"], "result": "kept"});
+        let message = if is_job { scene.api.submit(job) } else { scene.publish() };
+        let attempted = |api: &Api, count: usize| {
+            api.wait("/v1/deliveries", |page| !page["data"][0]["attempts"][count - 1].is_null())["data"][0]
+                .take()
+        };
+        for index in 0..gaps.len() {
+            let Some(due) = attempted(&scene.api, index + 1)["next_attempt_at"].as_str().map(str::to_owned)
+            else {
+                break;
+            };
+            assert!(scene.server.terminate().success());
+            set_clock(&scene, (time(&json!(due)).as_second() + 1 - Timestamp::now().as_second()).max(0));
+            scene.server.restart();
+        }
+        let delivery = attempted(&scene.api, gaps.len() + 1);
+        let times: Vec<_> = items(&delivery["attempts"]).iter().map(|attempt| time(&attempt["at"])).collect();
+        assert_eq!((text(&delivery["status"]), times.len()), ("failed", gaps.len() + 1));
+        for (pair, gap) in times.windows(2).zip(gaps) {
+            // A restart comes on top of the jitter.
+            let (took, gap) = (pair[1].duration_since(pair[0]).as_secs_f64(), gap as f64);
+            assert!((0.89 * gap..1.1 * gap + 60.0).contains(&took), "{took} s for a gap of {gap} s");
+        }
+        if is_job {
+            assert_has(
+                &called_back(&scene.api, &message, "failed"),
+                json!({"status": "succeeded", "result": "kept"}),
+            );
+        }
+    }
+}

@@ -120,7 +120,7 @@ fn unknown_routes_and_methods_are_problems_too() {
 fn a_few_pages_need_no_key() {
     let server = Server::start();
     let anyone = server.api().anonymous();
-    assert_eq!(anyone.get("/healthz").status, 200);
+    assert_eq!(["/healthz", "/verify"].map(|path| anyone.get(path).status), [200; 2]);
     assert!(text(&anyone.get("/openapi.json").expect(200)["openapi"]).starts_with("3."));
     for wrong in ["Bearer", "Bearer wrong", &format!("Basic {ADMIN_KEY}"), &format!("Bearer {ADMIN_KEY}x")] {
         anyone.call("GET", "/v1/events").header("authorization", wrong).send().problem(401);

@@ -3,6 +3,7 @@
 use sealpost_tests::*;
 
 use crate::scene::*;
+use crate::transport::both_loopbacks;
 
 fn strict() -> Setup {
     Server::build().without("--dev").quick_retries()
@@ -25,6 +26,7 @@ fn assert_guarded(api: &Api, url: &str, words: &[&str]) {
 fn loopback_is_refused_however_it_is_spelt() {
     let (server, receiver) = (strict().start(), Receiver::tls());
     for host in [
+        "localhost",
         "127.0.0.1",
         "2130706433",
         "0x7f000001",
@@ -40,26 +42,13 @@ fn loopback_is_refused_however_it_is_spelt() {
 }
 
 #[test]
-fn a_name_is_judged_by_its_addresses() {
-    let (server, receiver) = (strict().start(), Receiver::tls());
-    let (api, url) = (server.api(), format!("https://localhost:{}/", receiver.address().port()));
-    assert_eq!(api.post("/v1/webhooks", json!({"url": url})).problem(422)["code"], "destination_refused");
-
-    // A submit does not wait for DNS, so here it is the attempt that refuses.
-    let job = api.submit(json!({"callback_url": url, "result": 1}));
-    assert_eq!(called_back(&api, &job, "failed")["callback"]["attempts"], 1);
-    assert_eq!(api.list(&job_path(&job, "/webhook-logs"))[0]["error"]["code"], "destination_refused");
-    assert_eq!(receiver.connections(), 0);
-}
-
-#[test]
-fn one_allowed_address_does_not_excuse_a_hosts_other() {
-    let (server, receiver) = (strict().flag("--allow-network", "127.0.0.1").start(), Receiver::tls());
-    let url = format!("https://localhost:{}/", receiver.address().port());
-    assert_says(
-        text(&server.api().post("/v1/webhooks", json!({"url": url})).problem(422)["detail"]),
-        &["::1"],
-    );
+fn of_the_addresses_of_localhost_only_an_allowed_one_is_dialled() {
+    let Some([four, six]) = both_loopbacks() else { return eprintln!("skipped: no IPv6 loopback") };
+    let (url, forbidden) =
+        (format!("https://localhost:{}/", four.address().port()), six.open(Transport::Tls));
+    let scene = Scene::with(strict().flag("--allow-network", "127.0.0.1"), json!({"url": url}));
+    assert_eq!(scene.outcome("failed")["attempts"][0]["error"]["code"], "connect");
+    assert_eq!(forbidden.connections(), 0);
 }
 
 #[test]
@@ -94,6 +83,7 @@ fn some_urls_are_refused_even_in_development() {
 #[test]
 fn a_changed_url_and_every_attempt_are_checked_again() {
     let mut scene = Scene::new(json!({}));
+    let job = scene.api.submit(json!({"callback_url": scene.webhook["url"]}));
     scene.server.setup.unset("--dev");
     scene.server.restart();
     let problem = scene.api.patch(&scene.path(""), json!({"url": scene.receiver.url("/new")})).problem(422);
@@ -102,6 +92,8 @@ fn a_changed_url_and_every_attempt_are_checked_again() {
     let attempts = scene.outcome("failed")["attempts"].take();
     assert_eq!(each(items(&attempts), "/error/code"), json!(["destination_refused"]));
     assert_eq!(scene.api.post(&scene.path("/test"), "").expect(200)["error"]["code"], "destination_refused");
+    scene.api.post(&job_path(&job, "/succeed"), "").expect(200);
+    assert_eq!(called_back(&scene.api, &job, "failed")["callback"]["attempts"], 1);
     assert_eq!(scene.receiver.connections(), 0);
     scene.change(json!({"description": "the URL is not checked unless it changes"}));
 }

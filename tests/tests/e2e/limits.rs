@@ -145,3 +145,48 @@ fn slow_and_idle_clients_hold_nobody_up_and_are_dropped_in_the_end() {
     }
     assert_eq!(scene.api.list("/v1/events").len(), 1);
 }
+
+#[test]
+fn too_many_uploads_at_once_get_a_503_while_small_requests_go_on() {
+    let scene = Scene::new(json!({}));
+    let head =
+        format!("POST /v1/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {ADMIN_KEY}\r\n");
+    let stalled: Vec<_> =
+        (0..300).map(|_| raw(&scene.server, &format!("{head}Content-Length: {MIB}\r\n\r\n{{"))).collect();
+    let large = || scene.api.post("/v1/events", json!({"type": "a", "data": string(MIB)}));
+    let refused = wait_for("a refusal", || Some(large()).filter(|answer| !answer.is_success()));
+    refused.problem(503);
+    assert!(refused.header("retry-after").is_some_and(|seconds| seconds.parse::<u32>().is_ok()));
+    scene.outcome("delivered");
+    drop(stalled);
+    wait_until("intake to resume", || large().is_success());
+}
+
+#[test]
+fn with_few_file_descriptors_neither_clients_nor_receivers_can_take_them_all() {
+    let setup = Server::build().through(&["sh", "-c", r#"ulimit -n 256 && exec "$0" "$@""#]);
+    let (scene, silent) =
+        (Scene::with(setup, json!({"events": ["invoice.paid"], "retries": []})), Receiver::plain());
+    silent.always(Reply::hang());
+    race(10, |runner| {
+        for n in 0..30 {
+            let url = silent.url(&format!("/{runner}/{n}"));
+            scene.api.webhook(json!({"url": url, "events": ["stuck"], "timeout": 1, "retries": []}));
+        }
+    });
+    let (stuck, due) = (
+        scene.api.publish("stuck", json!(1)),
+        json!({"type": "invoice.paid", "data": 1, "deliver_at": in_seconds(2.0)}),
+    );
+    let event = scene.api.post("/v1/events", due).expect(202);
+    let idle: Vec<_> = (0..300).map(|_| raw(&scene.server, "")).collect();
+    scene.receiver.wait_for_message(id(&event));
+    drop(idle);
+
+    scene.drain();
+    let deliveries = scene.api.list(&format!("/v1/events/{}/deliveries", id(&stuck)));
+    assert_eq!(deliveries.len(), 300);
+    for delivery in deliveries {
+        assert_eq!(delivery["attempts"][0]["error"]["code"], "timeout", "{delivery}");
+    }
+}

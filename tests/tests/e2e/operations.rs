@@ -145,16 +145,12 @@ fn store_secrets(scene: &Scene) -> Vec<String> {
 
 #[test]
 fn with_an_encryption_key_no_secret_is_readable_on_disk() {
-    let plain = Scene::new(json!({}));
-    assert!(
-        store_secrets(&plain).iter().any(|secret| on_disk(&plain.server, secret)),
-        "the search finds nothing"
-    );
-
     let scene = Scene::with(Server::build().env("SEALPOST_ENCRYPTION_KEY", FIRST_KEY), json!({}));
     let secrets = store_secrets(&scene);
+    let visible = "Tz3uRk6Wq1MxNa8P";
+    scene.api.publish("a", json!(visible));
     let backup = scene.api.get("/v1/backup");
-    assert_eq!(backup.status, 200);
+    assert!(on_disk(&scene.server, visible) && backup.text().contains(visible), "the search is blind");
     for secret in secrets.iter().map(String::as_str).chain([FIRST_KEY]) {
         assert!(!on_disk(&scene.server, secret) && !backup.text().contains(secret), "{secret}");
     }

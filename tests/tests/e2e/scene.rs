@@ -149,6 +149,12 @@ pub fn assert_refused(answer: Response, field: &str) -> Value {
     problem
 }
 
+/// A field names what does not exist, or is another tenant's.
+#[track_caller]
+pub fn assert_unknown(answer: Response, field: &str) {
+    assert_eq!(answer.problem(404)["field"], field);
+}
+
 /// Runs a server that must not start, and returns what it said.
 #[track_caller]
 pub fn refusal(setup: &Setup) -> String {

@@ -158,3 +158,15 @@ fn one_sealposts_callbacks_feed_anothers_source() {
     assert_has(&request.json()["data"], json!({"id": job["id"], "result": {"pages": 3}}));
     assert!(request.signed_by(&downstream.webhook["signing_secret"]) && !request.signed_by(&json!(SECRET)));
 }
+
+#[test]
+fn a_source_verifies_ed25519_with_the_public_key_and_its_endpoint_id() {
+    let (upstream, downstream) = (Scene::new(json!({"scheme": "ed25519", "retries": []})), Server::start());
+    for (endpoint, status) in [("another", "failed"), (id(&upstream.webhook), "delivered")] {
+        let fields =
+            json!({"scheme": "standard", "secret": upstream.webhook["public_key"], "endpoint_id": endpoint});
+        upstream.change(json!({"url": source(&downstream.api(), fields)["url"]}));
+        upstream.outcome(status);
+    }
+    assert_eq!(each(&downstream.api().list("/v1/events"), "/type"), json!(["invoice.paid"]));
+}
