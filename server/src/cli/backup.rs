@@ -41,7 +41,7 @@ impl Flags {
         let client = self.target.client()?;
 
         let folder = path.parent().unwrap_or(&path);
-        let unwritable = |error: std::io::Error| anyhow!("cannot write {name}: {}", error.kind());
+        let unwritable = |error: std::io::Error| anyhow!("cannot write {name}: {error}");
         let draft = NamedTempFile::with_prefix_in(".sealpost-backup-", folder).map_err(unwritable)?;
         let download = interrupted.run_until_cancelled(download(&client, draft.as_file())).await;
         let bytes = download.ok_or(Interrupted)?.with_context(|| format!("{name} was not written"))?;

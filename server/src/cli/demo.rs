@@ -52,7 +52,7 @@ impl Flags {
         let server = start_server(folder.path()).await?;
         let client = Client::new(&server.url.parse()?, Some(server.admin_key.expose()), &[])?;
         let invitation = invitation(&server, folder.path());
-        step("server", format_args!("listening on {}", server.url));
+        step("server", format_args!("listening on {0}, with its console at {0}/", server.url));
 
         let show = async {
             let mut demo = Demo::set_up(client).await?;

@@ -68,6 +68,10 @@ pub fn tls(error: &io::Error) -> AttemptError {
             "the receiver's certificate is not from a trusted authority; it may lack its intermediate \
              certificates, or the server may need --ca-file"
         }
+        Some(InvalidCertificate(CertificateError::Other(_))) => {
+            "the receiver's certificate cannot serve a site; a self-signed one needs CA:FALSE, a subjectAltName \
+             and --ca-file"
+        }
         Some(InvalidCertificate(_)) => "the receiver's certificate is not valid",
         Some(
             PeerIncompatible(_)

@@ -1,7 +1,8 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use sealpost_tests::{ClosedPort, Receiver, Reply, Server, Value, json, wait_until};
+use rustix::process::Signal;
+use sealpost_tests::{ClosedPort, Gate, Process, Receiver, Reply, Server, Value, json, settle, wait_until};
 
 use crate::{Run, aimed_at, command, run};
 
@@ -113,6 +114,22 @@ fn a_batch_that_gets_no_answer_goes_again_under_the_same_key() {
 
     stand_in.script([Reply::close(), Reply::status(404)]);
     Run::of(&mut aimed_at(&stand_in.url(""), &["send", "n", "1"]), "").expect(1, &["may or may not"]);
+}
+
+#[test]
+fn an_interrupt_finishes_the_batch_under_way_and_says_how_far_it_got() {
+    let (stand_in, gate) = (Receiver::plain(), Gate::default());
+    stand_in.always(Reply::status(202).body(r#"{"data":[]}"#).once_open(&gate));
+    let input: String = (0..20_000).map(event).collect();
+    let mut send = Process::spawn_with_input(&mut aimed_at(&stand_in.url(""), &["send"]), input.as_bytes());
+    stand_in.wait(1);
+    send.signal(Signal::INT);
+    settle();
+    gate.open();
+    let ended = Run::wait(&mut send);
+    // On a very slow machine the signal may take effect a batch late.
+    let sent = 1000 * stand_in.count();
+    ended.expect(130, &["interrupted", &format!("--skip {sent}.")]);
 }
 
 #[test]

@@ -70,7 +70,11 @@ impl Flags {
         let interrupted = signals::interruption()?;
         let mut publisher = Publisher::new(self.target.client()?, interrupted.clone());
         let pieces = events::read(input.reader, wrapper, self.skip);
-        let bar = terminal::progress("sending", input.length);
+        let bar = if input.name.is_some() {
+            terminal::progress("sending", input.length)
+        } else {
+            ProgressBar::hidden()
+        };
 
         let result = pump(pieces, &mut publisher, &interrupted, bar).await;
         let line = publisher.next_line().or(publisher.flaw.as_ref().map(|flaw| flaw.line));
