@@ -15,8 +15,11 @@ mod restore;
 mod send;
 mod serve;
 mod server;
+mod sign;
 mod signals;
+mod signing;
 mod terminal;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -39,6 +42,8 @@ enum Command {
     Send(send::Flags),
     Api(api::Flags),
     Listen(listen::Flags),
+    Sign(sign::Flags),
+    Verify(verify::Flags),
     Backup(backup::Flags),
     Restore(restore::Flags),
     Completions(completions::Flags),
@@ -54,6 +59,8 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Serve(flags) => return serve::run(*flags).await,
         Command::Send(flags) => return flags.run().await,
+        Command::Sign(flags) => return Ok(flags.run()),
+        Command::Verify(flags) => return Ok(flags.run()),
         Command::Demo(flags) => flags.run().await?,
         Command::Api(flags) => flags.run().await?,
         Command::Listen(flags) => flags.run().await?,

@@ -21,7 +21,7 @@ Examples:
 /// Print the signature headers for a body, in any scheme
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Sign {
+pub struct Flags {
     /// The body, signed byte for byte; - is stdin
     #[arg(default_value = "-", value_name = "FILE")]
     body: PathBuf,
@@ -38,7 +38,7 @@ pub struct Sign {
     signing: Signing,
 }
 
-impl Sign {
+impl Flags {
     pub fn run(self) -> ExitCode {
         signing::exit_code(self.sign().map(|()| ExitCode::SUCCESS))
     }
@@ -56,8 +56,11 @@ impl Sign {
         let mut stdout = io::stdout().lock();
         let written = if self.request {
             let length = body.len();
-            write!(stdout, "POST / HTTP/1.1{end}host: localhost{end}content-length: {length}{end}{headers}{end}")
-                .and_then(|()| stdout.write_all(&body))
+            write!(
+                stdout,
+                "POST / HTTP/1.1{end}host: localhost{end}content-length: {length}{end}{headers}{end}"
+            )
+            .and_then(|()| stdout.write_all(&body))
         } else {
             stdout.write_all(headers.as_bytes())
         };

@@ -10,8 +10,8 @@ use anyhow::{Context, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use sealpost_core::{Key, Scheme, Webhook};
 
+use super::exit;
 use super::input::Input;
-use super::terminal::note;
 use crate::model::time::Timestamp;
 
 const SECRET_VARIABLE: &str = "SEALPOST_SECRET";
@@ -38,14 +38,16 @@ pub struct Signing {
 impl Signing {
     pub fn keys(&self) -> anyhow::Result<Vec<Key>> {
         ensure!(!(self.raw && self.scheme == Scheme::Discord), "a discord key is hex: leave out --raw");
-        let key = |text: &str| if self.raw { Key::raw(text.as_bytes()) } else { Key::parse(self.scheme, text) };
+        let key =
+            |text: &str| if self.raw { Key::raw(text.as_bytes()) } else { Key::parse(self.scheme, text) };
         let Some(path) = &self.secret_file else {
             let secret = env::var(SECRET_VARIABLE).ok();
             let secret = secret.with_context(|| format!("set {SECRET_VARIABLE}, or give --secret-file"))?;
             return Ok(vec![key(&secret).context(SECRET_VARIABLE)?]);
         };
         let name = path.display();
-        let text = String::from_utf8(read(path)?).ok().with_context(|| format!("{name} is not UTF-8 text"))?;
+        let text =
+            String::from_utf8(read(path)?).ok().with_context(|| format!("{name} is not UTF-8 text"))?;
         let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
         let keys = lines
             .filter(|(line, _)| !line.is_empty())
@@ -81,7 +83,10 @@ impl Signing {
 /// All of a file, or of stdin for `-`.
 pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    Input::file(path)?.reader.read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))?;
+    Input::file(path)?
+        .reader
+        .read_to_end(&mut bytes)
+        .with_context(|| format!("cannot read {}", path.display()))?;
     Ok(bytes)
 }
 
@@ -99,7 +104,7 @@ pub fn now() -> u64 {
 /// Input that cannot be used exits with 2, as a bad flag does, so that 1 always means "not genuine".
 pub fn exit_code(outcome: anyhow::Result<ExitCode>) -> ExitCode {
     outcome.unwrap_or_else(|error| {
-        note(format_args!("sealpost: {error:#}"));
+        exit::report(&error);
         ExitCode::from(2)
     })
 }

@@ -24,7 +24,7 @@ Examples:
 /// Check a saved request's signature, in any scheme, and name the likely mistake
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Verify {
+pub struct Flags {
     /// A raw HTTP request, or with --headers or -H only its body; - is stdin
     #[arg(default_value = "-")]
     file: PathBuf,
@@ -50,7 +50,7 @@ pub struct Verify {
     signing: Signing,
 }
 
-impl Verify {
+impl Flags {
     pub fn run(self) -> ExitCode {
         signing::exit_code(self.verify())
     }
@@ -64,7 +64,9 @@ impl Verify {
         let lines = self.header_lines()?;
         let mut file = signing::read(&self.file)?;
         let SavedRequest { headers, body } = match &lines {
-            Some((name, lines)) => SavedRequest { headers: HeaderLines::parse(lines).context(name.clone())?, body: &file },
+            Some((name, lines)) => {
+                SavedRequest { headers: HeaderLines::parse(lines).context(name.clone())?, body: &file }
+            }
             None => SavedRequest::parse(&mut file)
                 .context("the input is not a raw HTTP request (for a body alone, give --headers or -H)")?,
         };

@@ -5,6 +5,7 @@ mod backup;
 mod demo;
 mod listen;
 mod send;
+mod signatures;
 
 use std::process::Command;
 
@@ -61,7 +62,7 @@ fn run(server: &Server, words: &[&str]) -> Run {
 
 #[test]
 fn every_command_has_plain_help_with_an_example() {
-    for name in ["demo", "send", "api", "listen", "backup", "restore", "completions"] {
+    for name in ["demo", "send", "api", "listen", "sign", "verify", "backup", "restore", "completions"] {
         let help = Run::of(sealpost().args([name, "--help"]), "").expect(0, &[]).stdout;
         let (_, examples) = help.split_once("Example").expect(name);
         assert!(examples.contains(&format!("sealpost {name}")) && !help.contains('\x1b'), "{help}");

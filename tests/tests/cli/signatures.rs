@@ -13,15 +13,22 @@ const SECRET: &str = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
 
 #[test]
 fn the_cores_vectors_hold_on_the_command_line() {
-    let file: Value = serde_json::from_slice(&fs::read(repository().join("core/tests/vectors.json")).unwrap()).unwrap();
+    let file: Value =
+        serde_json::from_slice(&fs::read(repository().join("core/tests/vectors.json")).unwrap()).unwrap();
     let folder = Folder::new();
-    for (name, case) in ["sign", "verify"].iter().flat_map(|name| file[name].as_array().unwrap().iter().map(move |case| (*name, case))) {
+    for (name, case) in ["sign", "verify"]
+        .iter()
+        .flat_map(|name| file[name].as_array().unwrap().iter().map(move |case| (*name, case)))
+    {
         let field = |name: &str| case.get(name).unwrap_or(&file["defaults"][name]);
         let mut command = folder.command(name);
         match &field("secrets").as_array().unwrap()[..] {
             [secret] => command.env("SEALPOST_SECRET", secret.as_str().unwrap()),
             secrets => {
-                folder.write("secrets", secrets.iter().flat_map(|each| [each.as_str().unwrap(), "\n"]).collect::<String>());
+                folder.write(
+                    "secrets",
+                    secrets.iter().flat_map(|each| [each.as_str().unwrap(), "\n"]).collect::<String>(),
+                );
                 command.arg("--secret-file=secrets")
             }
         };
@@ -35,11 +42,15 @@ fn the_cores_vectors_hold_on_the_command_line() {
             });
         }
         let body = match case["bodyHex"].as_str() {
-            Some(hex) => (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect(),
+            Some(hex) => (0..hex.len())
+                .step_by(2)
+                .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
+                .collect(),
             None => Vec::from(field("body").as_str().unwrap()),
         };
         let headers = case["headers"].as_object().unwrap().iter();
-        let mut headers: Vec<_> = headers.map(|(name, value)| format!("{name}: {}", value.as_str().unwrap())).collect();
+        let mut headers: Vec<_> =
+            headers.map(|(name, value)| format!("{name}: {}", value.as_str().unwrap())).collect();
         let now = field("now").to_string();
 
         if name == "sign" {
@@ -53,7 +64,12 @@ fn the_cores_vectors_hold_on_the_command_line() {
             command.args(["--json", "--now", &now]).args(headers.iter().flat_map(|header| ["-H", header]));
             let is_genuine = case["code"].is_null();
             let verdict = Run::of(&mut command, body).expect(i32::from(!is_genuine), &[]).lines().remove(0);
-            assert_eq!((&verdict["ok"], &verdict["code"]), (&json!(is_genuine), &case["code"]), "{}", case["name"]);
+            assert_eq!(
+                (&verdict["ok"], &verdict["code"]),
+                (&json!(is_genuine), &case["code"]),
+                "{}",
+                case["name"]
+            );
             assert!(verdict["hint"].as_str().unwrap().contains(case["hint"].as_str().unwrap_or("is valid")));
         }
     }
@@ -63,9 +79,13 @@ fn the_cores_vectors_hold_on_the_command_line() {
 fn a_signed_request_verifies_in_every_scheme() {
     let folder = Folder::new();
     for scheme in Scheme::ALL {
-        let secret = if scheme == Scheme::Discord { Secret::ed25519(&[1; 32]) } else { Secret::hmac(&[1; 32]) };
+        let secret =
+            if scheme == Scheme::Discord { Secret::ed25519(&[1; 32]) } else { Secret::hmac(&[1; 32]) };
         let run = |words: &str, input: &str| {
-            Run::of(folder.command(&format!("{words} --scheme {scheme}")).env("SEALPOST_SECRET", secret.expose()), input)
+            Run::of(
+                folder.command(&format!("{words} --scheme {scheme}")).env("SEALPOST_SECRET", secret.expose()),
+                input,
+            )
         };
         let request = run("sign --request", "a=1\r\n\r\n📬\n").expect(0, &[]).stdout;
         assert_eq!(run("verify", &request).expect(0, &[]).stdout, "valid\n");
