@@ -91,6 +91,7 @@ impl<'a> Line<'a> {
         let line = line.trim_ascii();
         let colon = line.iter().position(|&byte| byte == b':');
         match colon.map(|colon| (line[..colon].trim_ascii(), line[colon + 1..].trim_ascii())) {
+            _ if line.contains(&b'\r') => Self::Other,
             Some((name, value)) if crate::webhook::is_token(name) => Self::Header(name, value),
             _ if matches!(line, [] | [b':', ..]) || line.windows(6).any(|word| word == b" HTTP/") => {
                 Self::Ignored

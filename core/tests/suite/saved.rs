@@ -29,5 +29,6 @@ fn header_lines_may_have_blank_lines_between_them() {
 fn a_line_that_is_not_a_header_is_named() {
     assert_eq!(SavedRequest::parse(&mut b"\nA: 1\n{\"a\": 1}".to_vec()).err(), Some(BadLine(3)));
     assert_eq!(HeaderLines::parse(b"A: \xff").err(), Some(BadLine(1)));
+    assert_eq!(HeaderLines::parse(b"A: 1\rB: 2\r").err(), Some(BadLine(1)));
     assert!(BadLine(12).to_string().starts_with("line 12 is not a header"));
 }

@@ -8,56 +8,55 @@ use serde_json::Value;
 #[test]
 fn signs_as_the_vectors_say() {
     for case in cases("sign") {
+        let name = case.text("name");
         case.with_webhook(|webhook| {
             let signed = webhook.sign(case.text("id"), case.now(), case.body()).unwrap();
             let headers = signed.headers().map(|(name, value)| (name, value.to_string()));
-            assert_eq!(Value::from_iter(headers), case.0["headers"], "{}", case.name());
-            webhook.verify(|name| case.header(name), case.body(), case.now()).expect(case.name());
+            assert_eq!(Value::from_iter(headers), case.0["headers"], "{name}");
+            webhook.verify(|header| case.header(header), case.body(), case.now()).expect(name);
         })
-        .expect(case.name());
+        .expect(name);
     }
 }
 
 #[test]
 fn verifies_and_explains_as_the_vectors_say() {
     for case in cases("verify") {
+        let name = case.text("name");
         case.with_webhook(|webhook| {
-            let error = webhook.verify(|name| case.header(name), case.body(), case.now()).err();
-            assert_eq!(error.map(VerifyError::code), case.0["code"].as_str(), "{}", case.name());
+            let error = webhook.verify(|header| case.header(header), case.body(), case.now()).err();
+            assert_eq!(error.map(VerifyError::code), case.0["code"].as_str(), "{name}");
 
-            let explanation = webhook.explain(|name| case.header(name), case.body(), case.now());
+            let explanation = webhook.explain(|header| case.header(header), case.body(), case.now());
             let hint = explanation.hint.to_string();
             assert_eq!(explanation.error, error);
-            assert!(hint.contains(case.0["hint"].as_str().unwrap_or("is valid")), "{}: {hint}", case.name());
+            assert!(hint.contains(case.0["hint"].as_str().unwrap_or("is valid")), "{name}: {hint}");
         })
-        .expect(case.name());
+        .expect(name);
     }
 }
 
 #[test]
 fn answers_challenges_as_the_vectors_say() {
     for case in cases("challenge") {
+        let name = case.text("name");
         let (challenge, response) = (case.text("challenge"), case.text("response"));
         case.with_webhook(|webhook| {
-            assert_eq!(
-                webhook.challenge_response(challenge).unwrap().to_string(),
-                response,
-                "{}",
-                case.name()
-            );
+            assert_eq!(webhook.challenge_response(challenge).unwrap().to_string(), response, "{name}");
             assert!(webhook.check_challenge_response(challenge, response));
             assert!(!webhook.check_challenge_response("another", response));
             assert!(!webhook.check_challenge_response(challenge, ""));
         })
-        .expect(case.name());
+        .expect(name);
     }
 }
 
 #[test]
 fn refuses_settings_as_the_vectors_say() {
     for case in cases("refuse") {
-        let error = case.with_webhook(|_| {}).expect_err(case.name()).to_string();
-        assert!(error.contains(case.text("error")), "{}: {error}", case.name());
+        let name = case.text("name");
+        let error = case.with_webhook(|_| {}).expect_err(name).to_string();
+        assert!(error.contains(case.text("error")), "{name}: {error}");
     }
 }
 
@@ -104,10 +103,6 @@ impl Case {
             Some(hex) => base16ct::lower::decode(hex, &mut [0; 64]).unwrap().to_vec(),
             None => self.text("body").into(),
         }
-    }
-
-    fn name(&self) -> &str {
-        self.text("name")
     }
 
     fn now(&self) -> u64 {
