@@ -15,8 +15,6 @@ use crate::store::Next;
 
 /// How long an idle lane keeps what it has learnt of its destination.
 const REMEMBER: Duration = Duration::from_secs(60);
-/// The heaviest parcel that [`Class::First`] takes, so that large bodies cannot fill it.
-const FIRST_WEIGHT: usize = Parcel::OVERHEAD + (64 << 10);
 
 #[derive(Debug, Default)]
 pub struct Lane {
@@ -69,12 +67,12 @@ impl Lane {
         room.min(self.manners.tokens(pace, now).saturating_sub(self.ready.len()))
     }
 
-    /// Whether the lane may draw on `class` for a parcel of this weight.
-    pub fn may_use(&self, class: Class, weight: usize) -> bool {
+    /// Whether the lane may draw on `class`.
+    pub fn may_use(&self, class: Class) -> bool {
         let (standing, empty) = (self.manners.standing, self.ready.is_empty() && self.flying == 0);
         match class {
             Class::Quick => standing == Standing::Quick,
-            Class::First => standing != Standing::TimedOut && empty && weight <= FIRST_WEIGHT,
+            Class::First => standing != Standing::TimedOut && empty,
             Class::Slow => standing != Standing::Quick,
         }
     }

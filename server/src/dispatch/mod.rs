@@ -5,6 +5,8 @@ mod manners;
 mod meters;
 mod pool;
 mod scheduler;
+#[cfg(test)]
+mod simulation;
 mod target;
 
 use std::sync::Arc;

@@ -5,13 +5,16 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 
 use crate::model::delivery::LaneId;
+use crate::model::parcel::Parcel;
 use crate::model::tenant::TenantNo;
+
+const SMALL_WEIGHT: usize = Parcel::OVERHEAD + (64 << 10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     /// For lanes whose last attempt was answered quickly. What it lends comes back soon.
     Quick,
-    /// One small parcel for any lane that holds none, unless its last attempt timed out.
+    /// One parcel for any lane that holds none, unless its last attempt timed out.
     First,
     /// For everything else: new lanes beyond their first parcel, slow ones and dead ones.
     Slow,
@@ -33,6 +36,7 @@ impl Class {
 /// One class's budget, in bytes of parcel weight. Lanes that wait for it take turns, tenant by tenant.
 #[derive(Debug)]
 pub struct Pool {
+    class: Class,
     capacity: usize,
     used: usize,
     tenants: HashMap<TenantNo, Share>,
@@ -52,7 +56,12 @@ struct Share {
 impl Pool {
     pub fn new(class: Class, total: usize) -> Self {
         let capacity = total / 12 * class.twelfths();
-        Self { capacity, used: 0, tenants: HashMap::default(), turns: VecDeque::new(), blocked: false }
+        Self { class, capacity, used: 0, tenants: HashMap::default(), turns: VecDeque::new(), blocked: false }
+    }
+
+    /// Whether a parcel of this weight may ask here at all. Large bodies get only half of [`Class::First`].
+    pub fn takes(&self, weight: usize) -> bool {
+        self.class != Class::First || weight <= SMALL_WEIGHT || self.used + weight <= self.capacity / 2
     }
 
     /// The most that one tenant can ever hold, which leaves a quarter for the others.
@@ -69,7 +78,7 @@ impl Pool {
     /// Whether a lane may take `weight` without waiting for a turn.
     pub fn is_open(&self, tenant: TenantNo, weight: usize) -> bool {
         let queued = self.tenants.get(&tenant).is_some_and(|share| !share.waiting.is_empty());
-        !self.blocked && !queued && weight <= self.available(tenant)
+        !self.blocked && !queued && self.takes(weight) && weight <= self.available(tenant)
     }
 
     pub fn take(&mut self, tenant: TenantNo, weight: usize) {

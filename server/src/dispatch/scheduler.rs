@@ -136,7 +136,8 @@ impl Scheduler {
         }
         if let Some(next) = lane.wants_load(now) {
             for class in Class::ALL {
-                if lane.may_use(class, next.weight)
+                if lane.may_use(class)
+                    && self.pools[class as usize].takes(next.weight)
                     && !std::mem::replace(&mut lane.waiting_for[class as usize], true)
                 {
                     self.pools[class as usize].wait(id, ask(lane, class, next, LOAD_PARCELS, now).1);
@@ -161,7 +162,10 @@ impl Scheduler {
 
 /// How many parcels, up to `most`, a lane would load from `class` now, and what they might weigh.
 fn ask(lane: &Lane, class: Class, next: Next, most: usize, now: Tick) -> (usize, usize) {
-    let parcels = if class == Class::First { 1 } else { lane.room(now).min(most) };
+    if class == Class::First {
+        return (1, next.weight.max(Parcel::OVERHEAD + 4096));
+    }
+    let parcels = lane.room(now).min(most);
     (parcels, parcels.saturating_mul(next.weight.max(lane.usual_weight) + 512).min(LOAD_WEIGHT))
 }
 
@@ -182,7 +186,7 @@ impl Turn<'_> {
         }
         let (lane, weight) = (&mut *self.lane, parcel.weight());
         let open = |class: &Class| {
-            lane.may_use(*class, weight) && self.pools[*class as usize].is_open(self.id.tenant, weight)
+            lane.may_use(*class) && self.pools[*class as usize].is_open(self.id.tenant, weight)
         };
         match Class::ALL
             .into_iter()
@@ -199,8 +203,11 @@ impl Turn<'_> {
 
     /// Uses a turn at `class`, if the lane still has a use for it.
     fn load(&mut self, class: Class) -> Option<Load> {
-        let next = self.lane.wants_load(self.now).filter(|next| self.lane.may_use(class, next.weight))?;
         let pool = &mut self.pools[class as usize];
+        let next = self
+            .lane
+            .wants_load(self.now)
+            .filter(|next| self.lane.may_use(class) && pool.takes(next.weight))?;
         let (max_parcels, weight) = ask(self.lane, class, next, usize::MAX, self.now);
         let weight =
             Some(weight.min(pool.available(self.id.tenant))).filter(|weight| *weight >= next.weight)?;

@@ -8,7 +8,7 @@ use ulid::Ulid;
 use super::time::Timestamp;
 
 /// A ULID made of a [`Seq`] and 64 random bits, which keep ids apart between servers and restored copies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id {
     pub seq: Seq,
     pub noise: u64,

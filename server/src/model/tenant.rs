@@ -34,6 +34,12 @@ pub struct Tenant {
     pub portal_epoch: u32,
 }
 
+impl Tenant {
+    pub fn new(number: TenantNo, id: &str, secrets: Secrets, created_at: Timestamp) -> Self {
+        Self { number, id: id.to_owned(), name: None, metadata: None, created_at, secrets, portal_epoch: 0 }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Pipeline {
     pub id: Id,

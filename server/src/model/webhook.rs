@@ -75,6 +75,31 @@ pub enum DisabledReason {
 const OUTAGES_KEPT: usize = 64;
 
 impl Webhook {
+    /// An active webhook with every default, which has no id yet.
+    pub fn new(tenant: TenantNo, url: String, style: Style, secrets: Secrets) -> Self {
+        Self {
+            id: Id::default(),
+            tenant,
+            created_at: Timestamp::default(),
+            url,
+            url_version: 0,
+            subscription: Subscription::default(),
+            description: None,
+            metadata: None,
+            headers: Vec::new(),
+            style,
+            secrets,
+            timeout: None,
+            retries: None,
+            pace: Pace::default(),
+            verify_endpoint: false,
+            status: WebhookStatus::Active,
+            disabled_reason: None,
+            outages: Vec::new(),
+            replay: None,
+        }
+    }
+
     pub fn lane(&self) -> LaneId {
         LaneId { tenant: self.tenant, subject: self.id.seq }
     }

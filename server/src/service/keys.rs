@@ -129,7 +129,7 @@ impl Permit<ManageKeys> {
             .transpose()?;
         let token = random_token("sk_");
         let blank = Key {
-            id: Id { seq: 0, noise: 0 },
+            id: Id::default(),
             tenant: if all_tenants { TenantNo::NONE } else { self.tenant },
             created_at: Timestamp::default(),
             name: String::new(),

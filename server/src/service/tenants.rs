@@ -142,16 +142,7 @@ pub(crate) fn create_built_ins(ledger: &mut Ledger) -> store::Result<()> {
 }
 
 fn blank(id: &str, created_at: Timestamp) -> Tenant {
-    let secrets = Secrets::new(secret::generate(Scheme::Standard));
-    Tenant {
-        number: TenantNo::NONE,
-        id: id.to_owned(),
-        name: None,
-        metadata: None,
-        created_at,
-        secrets,
-        portal_epoch: 0,
-    }
+    Tenant::new(TenantNo::NONE, id, Secrets::new(secret::generate(Scheme::Standard)), created_at)
 }
 
 impl TenantView {

@@ -10,14 +10,13 @@ use utoipa::ToSchema;
 use super::Result;
 use super::fields::{self, Patch, present};
 use crate::model::alert::origin;
-use crate::model::id::Id;
 use crate::model::limits;
-use crate::model::matching::{Filter, Subscription, is_pattern};
+use crate::model::matching::{Filter, is_pattern};
 use crate::model::problem::{Problem, excerpt};
 use crate::model::signing::{Scheme, Secret, Secrets, Style};
 use crate::model::tenant::TenantNo;
-use crate::model::time::{Seconds, Timestamp};
-use crate::model::webhook::{DisabledReason, Pace, Webhook, WebhookStatus};
+use crate::model::time::Seconds;
+use crate::model::webhook::{DisabledReason, Webhook, WebhookStatus};
 use crate::model::wire::Json;
 use crate::outbound::{self, secret};
 
@@ -78,28 +77,9 @@ impl WebhookInput {
     /// A webhook made from these settings alone, with no id yet.
     pub(super) fn create(mut self, tenant: TenantNo, default_style: &Style) -> Result<Webhook> {
         let style = fields::style(default_style, self.scheme, None)?;
-        let blank = Webhook {
-            id: Id { seq: 0, noise: 0 },
-            tenant,
-            created_at: Timestamp::default(),
-            url: fields::required("url", self.url.clone())?,
-            url_version: 0,
-            subscription: Subscription::default(),
-            description: None,
-            metadata: None,
-            headers: Vec::new(),
-            secrets: Secrets::new(fields::secret("secret", style.scheme, self.secret.take())?),
-            style,
-            timeout: None,
-            retries: None,
-            pace: Pace::default(),
-            verify_endpoint: false,
-            status: WebhookStatus::Active,
-            disabled_reason: None,
-            outages: Vec::new(),
-            replay: None,
-        };
-        self.apply(blank)
+        let url = fields::required("url", self.url.clone())?;
+        let secrets = Secrets::new(fields::secret("secret", style.scheme, self.secret.take())?);
+        self.apply(Webhook::new(tenant, url, style, secrets))
     }
 
     /// Checks everything but the URL, which is the destination guard's to judge.

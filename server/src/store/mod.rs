@@ -14,6 +14,10 @@ mod ledger;
 mod lists;
 mod records;
 mod tables;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
 mod vault;
 mod writer;
 

@@ -10,6 +10,8 @@ mod folder;
 mod heap;
 mod index;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use disk::{Batch, Disk, Space};
 pub use folder::{Folder, check_version};
