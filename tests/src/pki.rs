@@ -88,10 +88,13 @@ fn store(root: CertificateDer<'static>) -> Arc<RootCertStore> {
 }
 
 fn new_key() -> KeyPair {
-    KeyPair::generate().expect("a key")
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).expect("a key")
 }
 
 #[expect(deprecated, reason = "the server uses ring too")]
 fn provider() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    // X25519 first, as the server and most receivers have it.
+    let mut provider = rustls::crypto::ring::default_provider();
+    provider.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
+    Arc::new(provider)
 }

@@ -8,6 +8,7 @@ mod scheduler;
 #[cfg(test)]
 mod simulation;
 mod target;
+mod turn;
 
 use std::sync::Arc;
 use std::time::Duration;

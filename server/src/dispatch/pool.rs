@@ -38,6 +38,8 @@ impl Class {
 pub struct Pool {
     class: Class,
     capacity: usize,
+    /// The least that a parcel is charged, which is what bounds their number.
+    least_cost: usize,
     used: usize,
     tenants: HashMap<TenantNo, Share>,
     /// The tenants that have lanes waiting.
@@ -54,9 +56,22 @@ struct Share {
 }
 
 impl Pool {
-    pub fn new(class: Class, total: usize) -> Self {
+    pub fn new(class: Class, total: usize, total_parcels: usize) -> Self {
         let capacity = total / 12 * class.twelfths();
-        Self { class, capacity, used: 0, tenants: HashMap::default(), turns: VecDeque::new(), blocked: false }
+        Self {
+            class,
+            capacity,
+            least_cost: total / total_parcels,
+            used: 0,
+            tenants: HashMap::default(),
+            turns: VecDeque::new(),
+            blocked: false,
+        }
+    }
+
+    /// What a parcel of this weight is charged.
+    pub fn cost(&self, weight: usize) -> usize {
+        weight.max(self.least_cost)
     }
 
     /// Whether a parcel of this weight may ask here at all. Large bodies get only half of [`Class::First`].
@@ -78,7 +93,7 @@ impl Pool {
     /// Whether a lane may take `weight` without waiting for a turn.
     pub fn is_open(&self, tenant: TenantNo, weight: usize) -> bool {
         let queued = self.tenants.get(&tenant).is_some_and(|share| !share.waiting.is_empty());
-        !self.blocked && !queued && self.takes(weight) && weight <= self.available(tenant)
+        !self.blocked && !queued && self.cost(weight) <= self.available(tenant)
     }
 
     pub fn take(&mut self, tenant: TenantNo, weight: usize) {

@@ -15,7 +15,6 @@ use url::{Position, Url};
 use super::connection::Connection;
 
 const DEFAULT_CONNECTIONS: usize = 1024;
-const CONNECTIONS_PER_ORIGIN: usize = 256;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// A busy connection is replaced this often, so that a change in DNS takes effect.
 const LIFETIME: Duration = Duration::from_secs(300);
@@ -23,6 +22,8 @@ const SWEEP_GAP: Duration = Duration::from_secs(5);
 
 pub struct Pool {
     places: Arc<Semaphore>,
+    /// Many webhooks can share an origin, so this is far above any one's concurrency.
+    places_per_origin: usize,
     state: Mutex<State>,
 }
 
@@ -41,8 +42,9 @@ struct Kept {
 impl Pool {
     pub fn new(connections: usize) -> Arc<Self> {
         let places = if connections == 0 { DEFAULT_CONNECTIONS } else { connections };
+        let places_per_origin = places - places / 4;
         let places = Arc::new(Semaphore::new(places.min(Semaphore::MAX_PERMITS)));
-        Arc::new(Self { places, state: Mutex::default() })
+        Arc::new(Self { places, places_per_origin, state: Mutex::default() })
     }
 
     pub fn take(&self, url: &Url) -> Option<Connection> {
@@ -68,7 +70,7 @@ impl Pool {
         let mut state = self.state.lock();
         match state.origins.get_mut(origin(url)) {
             Some(list) if kept.connection.is_shared() => *list = vec![kept],
-            Some(list) if list.len() < CONNECTIONS_PER_ORIGIN => list.push(kept),
+            Some(list) if list.len() < self.places_per_origin => list.push(kept),
             Some(_) => {}
             None => drop(state.origins.insert(origin(url).to_owned(), vec![kept])),
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::anyhow;
 use rustls::client::Resumption;
 use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::kx_group;
 use rustls::{ClientConfig, RootCertStore};
 use tokio_rustls::TlsConnector;
 
@@ -16,7 +17,9 @@ const SESSIONS_KEPT: usize = 4096;
 /// The cryptography behind every TLS connection, in or out.
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is far lighter to build")]
 pub fn crypto() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    // The default order starts with P-384, which makes a handshake several times as dear.
+    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+    Arc::new(CryptoProvider { kx_groups, ..rustls::crypto::ring::default_provider() })
 }
 
 /// The system's roots, if it has any, the bundled ones, and those of `--ca-file`.

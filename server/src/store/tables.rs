@@ -17,7 +17,7 @@ use crate::model::stats::Tally;
 
 /// `apply_batch` takes about as long as its rows are many, and every request waits behind it.
 const COMMIT_ROWS: usize = 1000;
-const COMMIT_RECORDS: usize = 8000;
+const COMMIT_RECORDS: usize = 3000;
 
 pub struct Tables {
     pub counters: Counters,
