@@ -38,7 +38,7 @@ impl Default for Intake {
 }
 
 impl Intake {
-    /// Reads a body of at most `limit` bytes. If that fails, pass what is left of it to [`discard`].
+    /// Reads a body of at most `limit` bytes. If that fails, pass what is left of it to `discard`.
     pub async fn read(&self, body: &mut Body, limit: usize) -> Result<(Bytes, Share), Problem> {
         let too_large = || {
             let (request, message) = (describe_bytes(limit), describe_bytes(MESSAGE_BYTES));

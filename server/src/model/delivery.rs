@@ -71,7 +71,7 @@ pub enum FailureReason {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LaneId {
     pub tenant: TenantNo,
-    /// The webhook's sequence number, or the origin's hash with [`LaneId::ONE_OFF`] set.
+    /// The webhook's sequence number, or the origin's hash with `LaneId::ONE_OFF` set.
     pub subject: u64,
 }
 

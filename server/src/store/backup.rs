@@ -1,7 +1,7 @@
 //! The backup file, which owes nothing to sled.
 //!
 //! It is `SEALPOST-BACKUP\n` and the format version; then frames, each a length and that many bytes of
-//! [`Piece`]s; then a length of zero, and the SHA-256 of all that came before. Numbers are 32-bit, big-endian.
+//! `Piece`s; then a length of zero, and the SHA-256 of all that came before. Numbers are 32-bit, big-endian.
 
 use std::fs;
 use std::io::{self, Read, Seek};
