@@ -28,6 +28,8 @@ mod wait;
 
 use std::sync::LazyLock;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
 pub use api::{Api, id, text};
 pub use binary::{binary, repository, sealpost};
 pub use bodies::Bodies;
@@ -43,7 +45,11 @@ pub use wait::{PATIENCE, race, settle, wait_for, wait_until, wait_within};
 
 /// The runtime that serves every receiver and client of this process.
 pub fn runtime() -> &'static tokio::runtime::Runtime {
-    static RUNTIME: LazyLock<tokio::runtime::Runtime> =
-        LazyLock::new(|| tokio::runtime::Runtime::new().expect("a tokio runtime"));
+    static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
+        // Receivers hold a socket for each of a server's attempts. Where this is refused, the old limit stays.
+        let limit = getrlimit(Resource::Nofile);
+        _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+        tokio::runtime::Runtime::new().expect("a tokio runtime")
+    });
     &RUNTIME
 }
