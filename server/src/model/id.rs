@@ -91,6 +91,15 @@ pub struct PublicId {
     pub id: Id,
 }
 
+impl PublicId {
+    /// Reads an id of any kind.
+    pub fn parse(text: &str) -> Option<Self> {
+        use Kind::*;
+        let kinds = [Event, Job, Webhook, Delivery, Key, Pipeline, Source];
+        kinds.into_iter().find_map(|kind| Some(kind.show(kind.parse(text)?)))
+    }
+}
+
 impl utoipa::ToSchema for PublicId {}
 
 impl utoipa::PartialSchema for PublicId {

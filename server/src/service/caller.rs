@@ -9,7 +9,7 @@ use subtle::ConstantTimeEq;
 
 use super::{Result, Service};
 use crate::model::answer::Once;
-use crate::model::id::Kind;
+use crate::model::id::{Kind, PublicId};
 use crate::model::key::{Key, Scope};
 use crate::model::limits;
 use crate::model::problem::{Code, Problem};
@@ -78,6 +78,22 @@ impl Caller {
         }
         (self.tenant, self.tenant_named) = (tenant, true);
         Ok(self)
+    }
+
+    /// Moves to the tenant that has this object, if the caller spans tenants and any of them has it.
+    pub async fn in_tenant_of(mut self, id: PublicId) -> Result<Self> {
+        if self.spans_tenants()
+            && let Some(tenant) = self.read(move |ledger, _| ledger.tenant_of(id)).await?
+            && self.service.store.catalog().tenant(tenant).is_some()
+        {
+            (self.tenant, self.tenant_named) = (tenant, true);
+        }
+        Ok(self)
+    }
+
+    /// `None` for the admin key, and for a portal link, whose holder is not told who made it.
+    pub fn key_name(&self) -> Option<&str> {
+        self.key.as_ref().filter(|_| !self.portal).map(|key| key.name.as_str())
     }
 
     pub fn service(&self) -> &Service {

@@ -10,9 +10,12 @@ use super::webhooks::WebhookView;
 use super::{Idempotency, Permit, Result};
 use crate::model::answer::Answer;
 use crate::model::delivery::{DeliveryStatus, DeliveryView};
+use crate::model::id::Kind;
+use crate::model::job::Callback;
 use crate::model::key::Scope;
 use crate::model::paging::{Page, Window};
 use crate::model::parcel::Letter;
+use crate::model::problem::Problem;
 use crate::model::stats::Tally;
 use crate::model::time::Timestamp;
 use crate::model::webhook::{Webhook, WebhookStatus};
@@ -57,6 +60,21 @@ impl Permit<ReadWebhooks> {
         self.read(move |ledger, tenant| {
             let webhook = webhook.map(|id| ledger.find::<Webhook>(tenant, &id)).transpose()?;
             ledger.deliveries(tenant, webhook.map(|webhook| webhook.id), filter.status, window)
+        })
+        .await
+    }
+
+    /// The deliveries of an event or a job, whose id is all that a receiver sees of them.
+    pub async fn deliveries_of(&self, message: String, window: Window) -> Result<Page<DeliveryView>> {
+        self.read(move |ledger, tenant| {
+            if Kind::Event.parse(&message).is_some() {
+                return ledger.event_deliveries(tenant, &message, None, window);
+            }
+            let Callback::Queued { delivery, .. } = ledger.job(tenant, None, &message)?.callback else {
+                return Err(Problem::not_found("job", message).into());
+            };
+            let delivery = ledger.delivery(tenant, &Kind::Delivery.show(delivery).to_string())?;
+            Ok(Page { items: vec![delivery], next: None })
         })
         .await
     }

@@ -43,15 +43,19 @@ pub struct TenantView {
 
 impl Permit<ReadTenants> {
     pub async fn list(&self, window: Window) -> Result<Page<TenantView>> {
-        let everywhere = self.spans_tenants();
-        self.read(move |ledger, own| {
-            let catalog = ledger.catalog();
-            let visible = catalog.tenants().filter(|tenant| everywhere || tenant.number == own);
-            Ok(window
-                .select(visible.map(|it| (it.number.0.into(), it.created_at, it)))
-                .map(|it| TenantView::of(it)))
-        })
-        .await
+        let permit = self.permit::<ReadTenants>()?;
+        self.read(move |_, _| Ok(permit.search("", window))).await
+    }
+
+    /// The tenants with `text` in their id or name, in any letter case. It may see one that is not yet synced.
+    pub fn search(&self, text: &str, window: Window) -> Page<TenantView> {
+        let (text, catalog) = (text.trim().to_lowercase(), self.service.store.catalog());
+        let has_text = |name: &String| text.is_empty() || name.to_lowercase().contains(&text);
+        let found = catalog
+            .tenants()
+            .filter(|tenant| self.spans_tenants() || tenant.number == self.tenant)
+            .filter(|tenant| has_text(&tenant.id) || tenant.name.as_ref().is_some_and(has_text));
+        window.select(found.map(|it| (it.number.0.into(), it.created_at, it))).map(|it| TenantView::of(it))
     }
 
     pub async fn get(&self, id: String) -> Result<TenantView> {

@@ -8,6 +8,7 @@ mod chores;
 mod copy;
 mod deliveries;
 mod events;
+mod finding;
 mod jobs;
 mod listing;
 mod outcomes;
