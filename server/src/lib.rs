@@ -1,6 +1,6 @@
 //! The Sealpost server: stores messages, signs them, and delivers them until they arrive.
 //!
-//! The modules are layers, and each imports only from those listed after it: `cli`, `api` and `console`,
+//! The modules are layers, and each imports only from those listed after it: `cli`, `console`, `api`,
 //! `service`, `dispatch`, `outbound`, `store`, `model`.
 
 pub mod api;

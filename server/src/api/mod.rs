@@ -13,7 +13,7 @@ use axum::Router;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 
-pub use self::body::Intake;
+pub use self::body::{Intake, Share, discard};
 pub use self::listener::{Listener, MAX_CONNECTIONS};
 use crate::model::problem::{Code, Problem, excerpt};
 use crate::service::Service;

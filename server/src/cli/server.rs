@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::data_dir;
 use super::flags::Flags;
 use crate::api::{self, Intake, Listener};
+use crate::console;
 use crate::dispatch::{Dispatcher, LEAST_ATTEMPTS, Meters};
 use crate::model::signing::Secret;
 use crate::outbound::{self, Outbound, pem};
@@ -95,7 +96,8 @@ impl Server {
             tasks.spawn(dispatcher.run(opened.changes, shutdown.clone()));
         }
         tasks.spawn(service.clone().run_upkeep(opened.upkeep_due));
-        let router = api::router(&service, &Intake::default()).merge(crate::console::router());
+        let intake = Intake::default();
+        let router = api::router(&service, &intake).merge(console::router(&service, &intake));
         tasks.spawn(Listener { socket, tls, max_connections }.run(router, shutdown));
         let url = format!("{scheme}://{address}");
         Ok(Self { url, service, admin_key, admin_key_file, data_dir, store, stopped: opened.stopped, tasks })
