@@ -110,6 +110,7 @@ impl<const N: usize, V: Clone + Encode + Decode<()>> Table<N, V> {
 
     /// Moves every change into `batch`, which must be committed before the table is used again.
     pub fn flush(&mut self, batch: &mut Batch) {
+        self.trim_cache();
         for bound in std::mem::take(&mut self.changed) {
             let page = self.pages.remove(&bound).expect("a changed page stays in memory");
             batch.growth -= page.stored_bytes as i64;
@@ -161,12 +162,16 @@ impl<const N: usize, V: Clone + Encode + Decode<()>> Table<N, V> {
     }
 
     fn seek(&mut self, key: [u64; N]) -> Result<([u64; N], Option<sled::IVec>)> {
-        if self.pages.len() > CACHED_PAGES + self.changed.len() {
-            self.pages.retain(|_, page| page.changed);
-        }
+        self.trim_cache();
         match self.tree.range(self.row_key(key)..vec![self.tag + 1]).next().transpose()? {
             Some((row_key, row)) => Ok((bound_of(&row_key)?, Some(row))),
             None => Ok(([u64::MAX; N], None)),
+        }
+    }
+
+    fn trim_cache(&mut self) {
+        if self.pages.len() > CACHED_PAGES + self.changed.len() {
+            self.pages.retain(|_, page| page.changed);
         }
     }
 
@@ -218,4 +223,25 @@ fn successor<const N: usize>(mut key: [u64; N]) -> Option<[u64; N]> {
     key[word] += 1;
     key[word + 1..].fill(0);
     Some(key)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn neither_appending_nor_reading_keeps_every_page_in_memory() {
+        let folder = tempfile::TempDir::new().unwrap();
+        let disk = Disk::open(folder.path()).unwrap();
+        let mut table = Table::new(&disk, 1);
+        for commit in 0..40 {
+            (0..50).for_each(|at| drop(table.set([commit * 50 + at], Some(vec![0u8; PAGE_BYTES]))));
+            let mut batch = Batch::default();
+            table.flush(&mut batch);
+            disk.commit(batch).unwrap();
+            assert!(table.pages.len() < 2 * CACHED_PAGES);
+        }
+        assert_eq!(table.everything().unwrap().len(), 2000);
+        assert!(table.pages.len() < 2 * CACHED_PAGES);
+    }
 }
