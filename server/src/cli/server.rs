@@ -1,7 +1,6 @@
 //! Putting the layers together into a running server, and taking them down in order.
 
 use std::net::SocketAddr;
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,7 +17,7 @@ use super::data_dir;
 use super::flags::Flags;
 use crate::api::{self, Intake, Listener};
 use crate::console;
-use crate::dispatch::{Dispatcher, LEAST_ATTEMPTS, Meters};
+use crate::dispatch::{Dispatcher, Meters};
 use crate::model::signing::Secret;
 use crate::outbound::{self, Outbound, pem};
 use crate::service::{Parts, Service};
@@ -48,7 +47,7 @@ impl Server {
     pub async fn start(flags: &Flags) -> anyhow::Result<Self> {
         // Whatever can be refused without touching the data folder comes first.
         let [max_connections, max_attempts, max_pooled] =
-            share_descriptors([64..=api::MAX_CONNECTIONS, LEAST_ATTEMPTS..=MAX_ATTEMPTS, 16..=MAX_POOLED])?;
+            share_descriptors([api::MAX_CONNECTIONS, MAX_ATTEMPTS, MAX_POOLED]);
         let outbound = Arc::new(Outbound::new(flags.outbound(max_pooled))?);
         let tls = flags.tls_cert.as_deref().zip(flags.tls_key.as_deref()).map(acceptor).transpose()?;
         let (policy, encryption_keys) = (Arc::new(flags.policy()), encryption_keys()?);
@@ -171,10 +170,9 @@ fn encryption_keys() -> anyhow::Result<Vec<Secret>> {
     Ok(keys)
 }
 
-/// Raises the limit on open files as far as is allowed, and gives each use a number of sockets in its range.
-fn share_descriptors<const N: usize>(uses: [RangeInclusive<usize>; N]) -> anyhow::Result<[usize; N]> {
-    let least = uses.iter().map(RangeInclusive::start).sum::<usize>() + OTHER_FILES;
-    let needed = uses.iter().map(RangeInclusive::end).sum::<usize>() + OTHER_FILES;
+/// Raises the limit on open files as far as is allowed, and scales the `wanted` numbers of sockets to fit it.
+fn share_descriptors<const N: usize>(wanted: [usize; N]) -> [usize; N] {
+    let needed = wanted.iter().sum::<usize>() + OTHER_FILES;
     let limit = getrlimit(Resource::Nofile);
     if limit.current.is_some_and(|current| current < needed as u64) {
         let current = Some(limit.maximum.map_or(needed as u64, |maximum| maximum.min(needed as u64)));
@@ -182,12 +180,8 @@ fn share_descriptors<const N: usize>(uses: [RangeInclusive<usize>; N]) -> anyhow
         let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
     }
     let allowed = getrlimit(Resource::Nofile).current.map_or(needed, |current| needed.min(current as usize));
-    ensure!(
-        allowed >= least,
-        "the limit on open files is {allowed}; raise it (`ulimit -n`) to at least {least}"
-    );
     if allowed < needed {
         tracing::warn!(allowed, needed, "the limit on open files is low, so fewer connections will be used");
     }
-    Ok(uses.map(|range| range.start() + (range.end() - range.start()) * (allowed - least) / (needed - least)))
+    wanted.map(|count| (count * allowed.saturating_sub(OTHER_FILES) / (needed - OTHER_FILES)).max(8))
 }

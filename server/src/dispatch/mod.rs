@@ -1,4 +1,4 @@
-//! Sending what is due: a thin async shell around the `Scheduler`, which makes every decision.
+//! Sending what is due: a thin async shell around the [`Scheduler`], which makes every decision.
 
 mod lane;
 mod manners;
@@ -19,7 +19,6 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 pub use self::meters::Meters;
-pub use self::scheduler::LEAST_ATTEMPTS;
 use self::scheduler::{Action, Scheduler};
 pub use self::target::{Target, shipment_to};
 use crate::model::parcel::Parcel;

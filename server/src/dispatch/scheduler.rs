@@ -18,8 +18,6 @@ use crate::store::{Change, Load};
 
 /// With less, a tenant's share of the smallest pool could not hold one load.
 const LEAST_BUDGET: usize = 6 * LOAD_WEIGHT;
-/// So this many attempts can be in flight, however few were asked for.
-pub const LEAST_ATTEMPTS: usize = LEAST_BUDGET / Parcel::OVERHEAD;
 
 #[derive(Debug)]
 pub enum Action {

@@ -164,15 +164,12 @@ fn too_many_uploads_at_once_get_a_503_while_small_requests_go_on() {
 
 #[test]
 fn with_few_file_descriptors_neither_clients_nor_receivers_can_take_them_all() {
-    let limited =
-        |files| Server::build().through(&["sh", "-c", &format!(r#"ulimit -n {files} && exec "$0" "$@""#)]);
-    assert_says(&refusal(&limited(256)), &["open files", "256", "ulimit -n"]);
-    let setup = limited(720);
+    let setup = Server::build().through(&["sh", "-c", r#"ulimit -n 256 && exec "$0" "$@""#]);
     let (scene, silent) =
         (Scene::with(setup, json!({"events": ["invoice.paid"], "retries": []})), Receiver::plain());
     silent.always(Reply::hang());
     race(10, |runner| {
-        for n in 0..90 {
+        for n in 0..30 {
             let url = silent.url(&format!("/{runner}/{n}"));
             scene.api.webhook(json!({"url": url, "events": ["stuck"], "timeout": 1, "retries": []}));
         }
@@ -182,13 +179,13 @@ fn with_few_file_descriptors_neither_clients_nor_receivers_can_take_them_all() {
         json!({"type": "invoice.paid", "data": 1, "deliver_at": in_seconds(2.0)}),
     );
     let event = scene.api.post("/v1/events", due).expect(202);
-    let idle: Vec<_> = (0..800).map(|_| raw(&scene.server, "")).collect();
+    let idle: Vec<_> = (0..300).map(|_| raw(&scene.server, "")).collect();
     scene.receiver.wait_for_message(id(&event));
     drop(idle);
 
     scene.drain();
     let deliveries = scene.api.list(&format!("/v1/events/{}/deliveries", id(&stuck)));
-    assert_eq!(deliveries.len(), 900);
+    assert_eq!(deliveries.len(), 300);
     for delivery in deliveries {
         assert_eq!(delivery["attempts"][0]["error"]["code"], "timeout", "{delivery}");
     }
