@@ -176,7 +176,7 @@ impl Outbound {
             status_code: Some(head.status.as_u16()),
             duration_ms,
             error: reply::error(&head),
-            response: reply::excerpt(&drained.start, &url, shipment.headers),
+            response: reply::excerpt(&drained.start, shipment.headers),
         };
         (Outcome { attempt, retry_after: reply::retry_after(&head, at) }, head.headers)
     }

@@ -75,16 +75,15 @@ pub fn error(head: &Parts) -> Option<AttemptError> {
     Some(failed(Failure::Redirect, format_args!("{answered}{target}; redirects are not followed")))
 }
 
-/// The start of a failed reply, less any secret of the request that the receiver has echoed.
-pub fn excerpt(body: &[u8], url: &Url, headers: &[(String, Secret)]) -> Option<String> {
+/// The start of a failed reply, less any custom header's value that the receiver has echoed: those are write-only.
+pub fn excerpt(body: &[u8], headers: &[(String, Secret)]) -> Option<String> {
     if body.is_empty() {
         return None;
     }
     let mut text = String::from_utf8_lossy(body).into_owned();
     // The last word of a value such as `Bearer <token>` is often echoed alone.
     let values = headers.iter().map(|(_, value)| value.expose().trim());
-    let values = values.flat_map(|value| [value, value.rsplit(' ').next().unwrap_or(value)]);
-    let secrets = values.chain([url.path()]).chain(url.query());
+    let secrets = values.flat_map(|value| [value, value.rsplit(' ').next().unwrap_or(value)]);
     for secret in secrets.filter(|secret| secret.len() >= SHORTEST_SECRET) {
         text = text.replace(secret, "[hidden]");
     }

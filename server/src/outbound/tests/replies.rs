@@ -39,11 +39,10 @@ async fn a_failed_reply_leaves_a_short_safe_excerpt() {
 
 #[test]
 fn an_excerpt_hides_the_secrets_that_it_echoes() {
-    let url = "https://example.com/hooks/T0PSECRET?token=abcdef".parse().unwrap();
     let headers =
         [("authorization".into(), Secret::new("Bearer sk_12345678")), ("v".into(), Secret::new("a"))];
-    let excerpt = reply::excerpt(b"bad sk_12345678 at /hooks/T0PSECRET?token=abcdef", &url, &headers);
-    assert_eq!(excerpt.as_deref(), Some("bad [hidden] at [hidden]?[hidden]"));
+    let excerpt = reply::excerpt(b"bad sk_12345678 at /hooks/billing", &headers);
+    assert_eq!(excerpt.as_deref(), Some("bad [hidden] at /hooks/billing"));
 }
 
 #[tokio::test]
