@@ -1,35 +1,36 @@
 //! What every route has in common. Adding one to the [`Table`] both serves it and documents it.
 
 use std::any::TypeId;
+use std::sync::Arc;
 use std::time::Instant;
 
 use axum::Router;
-use axum::body::Body;
-use axum::extract::{FromRequestParts, Path, Request};
+use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on};
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, CONTENT_TYPE};
-use http::request::Parts;
+use http::header::CONTENT_TYPE;
 use http::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use utoipa::{IntoParams, ToSchema};
 
-use super::body::{self, Intake, Share};
-use super::input::{self, Nothing, Paging};
-use super::openapi::{Document, Operation, header_parameter, query_parameters};
+use super::body::Intake;
+use super::incoming::{Endpoint, Incoming};
+use super::input::{self, Nothing};
+use super::openapi::{Document, Operation, query_parameters};
+use super::outflow::Outflow;
 use super::reply::Reply;
-use crate::model::limits;
+use super::route::Route;
 use crate::model::paging::Window;
-use crate::model::problem::{Code, Problem};
 use crate::service::access::Need;
 use crate::service::{Idempotency, Permit, Result, Service};
 
 pub struct Table {
     router: Router,
     pub document: Document,
-    pub service: Service,
-    pub intake: Intake,
+    service: Service,
+    intake: Intake,
+    outflow: Outflow,
 }
 
 /// A request that has been authenticated, permitted and parsed, in that order.
@@ -43,23 +44,12 @@ pub struct Call<N, B = Nothing, Q = Nothing> {
     pub idempotency: Option<Idempotency>,
 }
 
-/// A route's method, path and summary, and what sets it apart from the plainest kind.
-#[derive(Clone)]
-pub struct Route {
-    pub method: Method,
-    pub path: &'static str,
-    pub summary: &'static str,
-    pub statuses: &'static [u16],
-    pub is_list: bool,
-    pub is_idempotent: bool,
-    pub body_limit: usize,
-}
-
 impl Table {
     pub fn new(service: &Service, intake: &Intake) -> Self {
         Self {
             router: Router::new(),
             document: Document::new(),
+            outflow: Outflow::default(),
             service: service.clone(),
             intake: intake.clone(),
         }
@@ -86,11 +76,7 @@ impl Table {
         self.serve(route, move |mut request| async move {
             let permit = request.permit()?;
             let (bytes, _share) = request.body().await?;
-            let text = request.parts.uri.query().unwrap_or_default();
-            let (window, query) = match request.route.is_list {
-                true => input::list_query(text)?,
-                false => (Window::default(), input::query(text)?),
-            };
+            let (window, query) = request.query()?;
             let body = input::json(&bytes)?;
             let (idempotency, id) = (request.idempotency(bytes)?, request.id().await?);
             Ok(handler(Call { permit, id, body, query, window, idempotency }).await?.render(status))
@@ -103,23 +89,17 @@ impl Table {
         F: Future<Output = Result<Response>> + Send + 'static,
     {
         let filter = MethodFilter::try_from(route.method.clone()).expect("the table has ordinary methods");
-        let (path, shared) =
-            (route.path, std::sync::Arc::new((self.service.clone(), self.intake.clone(), route)));
+        let (path, outflow) = (route.path, self.outflow.clone());
+        let endpoint =
+            Arc::new(Endpoint { service: self.service.clone(), intake: self.intake.clone(), outflow, route });
         let serve = move |request: Request| async move {
-            let (service, intake, route) = &*shared;
-            let (started, (parts, body)) = (Instant::now(), request.into_parts());
-            let incoming = Incoming {
-                service: service.clone(),
-                intake: intake.clone(),
-                route: route.clone(),
-                parts,
-                body,
+            let started = Instant::now();
+            let response = handler(Incoming::new(endpoint.clone(), request)).await.into_response();
+            let (response, write_took) = match endpoint.route.method {
+                Method::GET => (endpoint.outflow.admit(response).await, None),
+                _ => (response, Some(started.elapsed())),
             };
-            let response = handler(incoming).await.into_response();
-            service.metrics.count_response(
-                response.status().as_u16(),
-                (route.method != Method::GET).then(|| started.elapsed()),
-            );
+            endpoint.service.metrics.count_response(response.status().as_u16(), write_took);
             response
         };
         self.router = std::mem::take(&mut self.router).route(path, on(filter, serve));
@@ -134,136 +114,5 @@ impl Table {
         });
         let document = Bytes::from(self.document.to_json());
         self.router.route(route.path, get(async || ([(CONTENT_TYPE, "application/json")], document)))
-    }
-}
-
-impl Route {
-    pub fn get(path: &'static str, summary: &'static str) -> Self {
-        let body_limit = limits::REQUEST_BYTES;
-        Self {
-            method: Method::GET,
-            path,
-            summary,
-            statuses: &[200],
-            is_list: false,
-            is_idempotent: false,
-            body_limit,
-        }
-    }
-
-    pub fn list(path: &'static str, summary: &'static str) -> Self {
-        Self { is_list: true, ..Self::get(path, summary) }
-    }
-
-    /// A POST that needs no idempotency key.
-    pub fn post(path: &'static str, summary: &'static str) -> Self {
-        Self { method: Method::POST, ..Self::get(path, summary) }
-    }
-
-    /// A POST that takes an idempotency key.
-    pub fn once(statuses: &'static [u16], path: &'static str, summary: &'static str) -> Self {
-        Self { statuses, is_idempotent: true, ..Self::post(path, summary) }
-    }
-
-    pub fn patch(path: &'static str, summary: &'static str) -> Self {
-        Self { method: Method::PATCH, ..Self::get(path, summary) }
-    }
-
-    pub fn delete(path: &'static str, summary: &'static str) -> Self {
-        Self { method: Method::DELETE, statuses: &[204], ..Self::get(path, summary) }
-    }
-
-    pub fn operation(&self, access: Option<String>) -> Operation<'_> {
-        let mut parameters: Vec<_> = query_parameters::<Paging>().filter(|_| self.is_list).collect();
-        if access.is_some() {
-            parameters.push(header_parameter(
-                "Sealpost-Tenant",
-                "The tenant, for the admin key and all-tenant keys.",
-            ));
-        }
-        if self.is_idempotent {
-            parameters.push(header_parameter(
-                "Idempotency-Key",
-                "For 24 hours, the same request gets the first answer again.",
-            ));
-        }
-        let Self { path, summary, statuses, .. } = *self;
-        Operation {
-            method: self.method.as_str(),
-            path,
-            summary,
-            access,
-            parameters,
-            body: None,
-            statuses,
-            reply: None,
-        }
-    }
-}
-
-/// A request on a known route.
-pub struct Incoming {
-    pub service: Service,
-    intake: Intake,
-    route: Route,
-    parts: Parts,
-    body: Body,
-}
-
-impl Incoming {
-    pub fn permit<N: Need>(&self) -> Result<Permit<N>> {
-        let credentials = self.header(AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
-        let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
-            return Err(Problem::new(
-                Code::Unauthorized,
-                "send an API key in the header `Authorization: Bearer <key>`",
-            ));
-        };
-        let caller = self.service.authenticate(token)?;
-        match self.only_header("Sealpost-Tenant")? {
-            Some(tenant) => caller.in_tenant(tenant)?.into_permit(),
-            None => caller.into_permit(),
-        }
-    }
-
-    pub async fn body(&mut self) -> Result<(Bytes, Share)> {
-        self.intake.read(&mut self.body, self.route.body_limit).await
-    }
-
-    pub async fn id(&mut self) -> Result<String> {
-        if !self.route.path.contains("{id}") {
-            return Ok(String::new());
-        }
-        let id = Path::<String>::from_request_parts(&mut self.parts, &()).await;
-        id.map(|Path(id)| id).map_err(|_| Problem::new(Code::NotFound, "the id in the path is not UTF-8"))
-    }
-
-    pub fn header(&self, name: &str) -> Option<&str> {
-        self.parts.headers.get(name)?.to_str().ok()
-    }
-
-    pub fn take_headers(&mut self) -> http::HeaderMap {
-        std::mem::take(&mut self.parts.headers)
-    }
-
-    fn idempotency(&self, body: Bytes) -> Result<Option<Idempotency>> {
-        let key = self.only_header("Idempotency-Key")?.filter(|_| self.route.is_idempotent);
-        Ok(key.map(|key| Idempotency { key: key.to_owned(), path: self.parts.uri.path().to_owned(), body }))
-    }
-
-    /// A header that it would be dangerous to ignore or to guess at.
-    fn only_header(&self, name: &str) -> Result<Option<&str>> {
-        let mut values =
-            self.parts.headers.get_all(name).iter().map(|value| str::from_utf8(value.as_bytes()));
-        match (values.next().transpose(), values.next()) {
-            (Ok(value), None) => Ok(value),
-            _ => Err(Problem::invalid(name, "must be sent once, as UTF-8 text")),
-        }
-    }
-}
-
-impl Drop for Incoming {
-    fn drop(&mut self) {
-        body::discard(std::mem::take(&mut self.body));
     }
 }

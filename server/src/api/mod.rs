@@ -2,11 +2,14 @@
 
 mod body;
 mod endpoint;
+mod incoming;
 mod input;
 mod listener;
 mod openapi;
+mod outflow;
 mod plain;
 mod reply;
+mod route;
 mod routes;
 
 use axum::Router;

@@ -7,9 +7,11 @@ use http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use sealpost_core::CHALLENGE_RESPONSE_HEADER;
 use serde_json::json;
 
-use super::endpoint::{Incoming, Route, Table};
+use super::endpoint::Table;
+use super::incoming::Incoming;
 use super::openapi::Operation;
 use super::reply::json_response;
+use super::route::Route;
 use crate::model::limits;
 use crate::model::problem::Problem;
 use crate::service::access::{Administer, Monitor, Need};
@@ -44,7 +46,7 @@ pub fn add_all(table: &mut Table) {
 }
 
 async fn health(request: Incoming) -> Result<Response> {
-    request.service.check_health().await?;
+    request.service().check_health().await?;
     Ok(json_response(StatusCode::OK, &json!({"status": "ok"})))
 }
 
@@ -63,9 +65,9 @@ async fn backup(request: Incoming) -> Result<Response> {
 
 async fn receive(mut request: Incoming) -> Result<Response> {
     let id = request.id().await?;
-    let source = request.service.source(&id)?;
+    let source = request.service().source(&id)?;
     let ((body, _share), headers) = (request.body().await?, request.take_headers());
-    Ok(match request.service.receive(&source, |name| headers.get(name)?.to_str().ok(), body).await? {
+    Ok(match request.service().receive(&source, |name| headers.get(name)?.to_str().ok(), body).await? {
         // The sender is not told how many webhooks the tenant has.
         Received::Stored(event) => {
             json_response(StatusCode::ACCEPTED, &json!({"id": event.id, "duplicate": false}))

@@ -2,9 +2,10 @@
 
 use http::Method;
 
-use super::endpoint::{Call, Route, Table};
+use super::endpoint::{Call, Table};
 use super::input::Nothing;
 use super::reply::{One, Put};
+use super::route::Route;
 use crate::model::limits;
 use crate::service::access::*;
 

@@ -190,3 +190,23 @@ fn with_few_file_descriptors_neither_clients_nor_receivers_can_take_them_all() {
         assert_eq!(delivery["attempts"][0]["error"]["code"], "timeout", "{delivery}");
     }
 }
+
+#[test]
+fn clients_that_do_not_read_large_replies_get_a_503_while_small_requests_go_on() {
+    let scene = Scene::new(json!({}));
+    for _ in 0..6 {
+        scene.api.post("/v1/events", json!({"type": "a", "data": string(MIB - 100)})).expect(202);
+    }
+    let request =
+        format!("GET /v1/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {ADMIN_KEY}\r\n\r\n");
+    let mut stalled = Vec::new();
+    let refused = wait_for("a refusal", || {
+        // Three at a time, since a socket's buffer may swallow the first.
+        stalled.push(raw(&scene.server, &request.repeat(3)));
+        Some(scene.api.get("/v1/events")).filter(|answer| !answer.is_success())
+    });
+    refused.problem(503);
+    scene.api.get("/v1/webhooks").expect(200);
+    drop(stalled);
+    wait_until("large replies to resume", || scene.api.get("/v1/events").is_success());
+}

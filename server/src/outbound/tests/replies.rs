@@ -96,7 +96,7 @@ proptest! {
 
     #[test]
     fn any_bytes_make_a_printable_excerpt(body in prop::collection::vec(any::<u8>(), 1..2000)) {
-        let excerpt = reply::excerpt(&body, &"https://example.com".parse().unwrap(), &[]).unwrap();
+        let excerpt = reply::excerpt(&body, &[]).unwrap();
         prop_assert!(excerpt.len() <= 1024 && !excerpt.contains(char::is_control));
     }
 }

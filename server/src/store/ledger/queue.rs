@@ -4,11 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Ledger;
+use super::chores::Chore;
 use super::events::letter_of;
 use crate::model::delivery::{Delivery, LaneId, MessageRef};
+use crate::model::id::Seq;
 use crate::model::parcel::{Letter, Parcel};
 use crate::model::tenant::TenantNo;
 use crate::model::time::Tick;
+use crate::model::webhook::Webhook;
 use crate::store::engine::{Direction, Entry};
 use crate::store::lists::{List, lane_of};
 use crate::store::records::{EventRow, JobRow};
@@ -121,7 +124,15 @@ impl Ledger {
                 self.count_pending(lane_of(run[0]), run.len() as i32);
             }
         }
-        self.changes.extend(self.backlog.keys().copied().map(Change::Reconfigured));
+        for lane in self.backlog.keys().copied().collect::<Vec<_>>() {
+            self.changes.push(Change::Reconfigured(lane));
+            // A backup takes the webhooks before the messages, so a restored delivery can be newer than its own.
+            let dead =
+                |seq: &Seq| self.catalog().at::<Webhook>(lane.tenant, *seq).is_none_or(|it| it.is_disabled());
+            if let Some(webhook) = lane.webhook().filter(dead) {
+                self.add_chore(Chore::FailPending, lane.tenant, webhook)?;
+            }
+        }
         Ok(())
     }
 }
