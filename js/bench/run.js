@@ -14,8 +14,8 @@ import { Webhook } from "sealpost";
 /** @typedef {(body: string | Buffer, headers: HeaderRecord) => unknown} Verify */
 
 const SIZES = { "256 B": 256, "1 KiB": 1024, "20 KiB": 20 * 1024, "1 MiB": 1024 * 1024 };
-const ROUNDS = 60;
-const ROUND_MS = 4;
+const ROUNDS = 150;
+const ROUND_MS = 1;
 const COLD_STARTS = 21;
 
 const key = randomBytes(32);
