@@ -38,6 +38,18 @@ pub struct Overview {
     pub troubled: Vec<WebhookView>,
 }
 
+/// A tenant with webhooks whose last attempt failed.
+#[derive(Clone, Debug)]
+pub struct FailingTenant {
+    pub id: String,
+    pub webhooks: usize,
+    /// When the longest of their runs of failures began.
+    pub since: Timestamp,
+}
+
+/// How many failing webhooks a look across tenants takes in.
+const STREAKS: usize = 5000;
+
 impl Permit<ReadWebhooks> {
     pub async fn delivery(&self, id: String) -> Result<DeliveryView> {
         self.read(move |ledger, tenant| ledger.delivery(tenant, &id)).await
@@ -75,6 +87,25 @@ impl Permit<ReadWebhooks> {
             };
             let delivery = ledger.delivery(tenant, &Kind::Delivery.show(delivery).to_string())?;
             Ok(Page { items: vec![delivery], next: None })
+        })
+        .await
+    }
+
+    /// The other tenants that are in trouble, the latest first. None unless the caller spans tenants.
+    pub async fn failing_tenants(&self) -> Result<Vec<FailingTenant>> {
+        if !self.spans_tenants() {
+            return Ok(Vec::new());
+        }
+        self.read(|ledger, own| {
+            let (streaks, now, catalog) = (ledger.streaks(STREAKS)?, ledger.now(), ledger.catalog());
+            let failing = streaks.chunk_by(|a, b| a.0 == b.0).filter_map(|run| {
+                let id = catalog.tenant(run[0].0).filter(|tenant| tenant.number != own)?.id.clone();
+                let since = now.wall_at(run.iter().map(|(_, streak)| streak.since).min()?);
+                Some(FailingTenant { id, webhooks: run.len(), since })
+            });
+            let mut failing: Vec<_> = failing.collect();
+            failing.sort_by_key(|tenant| std::cmp::Reverse(tenant.since));
+            Ok(failing)
         })
         .await
     }

@@ -12,6 +12,7 @@ use crate::model::replay::ReplayStatus;
 use crate::model::tenant::{Pipeline, TenantNo};
 use crate::model::time::Tick;
 use crate::model::webhook::{Webhook, WebhookStatus};
+use crate::store::engine::Direction;
 use crate::store::records::Setting;
 use crate::store::{Change, Result};
 
@@ -68,6 +69,12 @@ impl Ledger {
     /// The run of failures that the webhook is in, if its last attempt failed.
     pub fn streak(&mut self, webhook: &Webhook) -> Result<Option<Streak>> {
         Ok(self.tables.streaks.get(streak_key(webhook.lane()))?.copied())
+    }
+
+    /// Up to `limit` runs of failures, of any tenants, in the order of those tenants.
+    pub fn streaks(&mut self, limit: usize) -> Result<Vec<(TenantNo, Streak)>> {
+        let streaks = self.tables.streaks.scan([0; 2]..=[u64::MAX; 2], Direction::Up, limit)?;
+        Ok(streaks.into_iter().map(|([tenant, _], streak)| (TenantNo(tenant as u32), streak)).collect())
     }
 
     pub fn pending_deliveries(&self, webhook: &Webhook) -> u64 {
