@@ -141,7 +141,9 @@ fn sign_in_page(next: &str, problem: Option<Problem>) -> Response {
                 label for="key" { "Admin key or API key" }
                 input id="key" type="password" name="key" required autofocus autocomplete="current-password"
                     aria-invalid=(is_wrong) aria-describedby="key-help";
-                @if let Some(problem) = &problem { p.error role="alert" { (text::sentence(&problem.detail)) } }
+                @if let Some(problem) = &problem {
+                    p.error role="alert" { (text::sentence(&problem.detail)) }
+                }
                 p.help id="key-help" {
                     "The admin key is in " code { "admin.key" } " in the server’s data folder, unless "
                     code { "SEALPOST_ADMIN_KEY" } " is set."

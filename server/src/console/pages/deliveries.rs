@@ -55,8 +55,12 @@ pub async fn show(visit: Arc<Visit>) -> Reply {
             #verdict data-live data-unsettled[delivery.status == DeliveryStatus::Pending] { (verdict) }
             .columns {
                 .stack {
-                    #live data-live { (parts::card("Attempts", html! {}, visit.delivery_timeline(&delivery))) }
-                    @if let Some(letter) = letter { (code::body("Body", &letter.body, Some(visit.below("body")))) }
+                    #live data-live {
+                        (parts::card("Attempts", html! {}, visit.delivery_timeline(&delivery)))
+                    }
+                    @if let Some(letter) = letter {
+                        (code::body("Body", &letter.body, Some(visit.below("body"))))
+                    }
                 }
                 (details)
             }

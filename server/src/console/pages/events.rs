@@ -22,12 +22,19 @@ pub async fn list(visit: Arc<Visit>) -> Reply {
     let nothing =
         parts::empty(html! { "No events yet. Publish one with " code { "POST /v1/events" } "." }, html! {});
     let by_type = html! {
-        label { span { "Type" } input name="type" value=(visit.query.get("type")) placeholder="invoice.paid" spellcheck="false"; }
+        label {
+            span { "Type" }
+            input name="type" value=(visit.query.get("type")) placeholder="invoice.paid" spellcheck="false";
+        }
     };
     visit
         .screen("Events")
         .lead("What was published, each for every webhook that wants it.")
-        .actions(html! { @if visit.may::<Publishing>() { a.button href=(visit.to("/playground/event")) { "Send an event" } } })
+        .actions(html! {
+            @if visit.may::<Publishing>() {
+                a.button href=(visit.to("/playground/event")) { "Send an event" }
+            }
+        })
         .show(html! { (visit.filters(html! {}, by_type)) .card { (visit.paged(&page, table, nothing)) } })
 }
 
@@ -57,7 +64,8 @@ pub async fn show(visit: Arc<Visit>) -> Reply {
         #live .stack data-live data-unsettled[any_pending(&page.items)] {
             (verdict)
             @if !page.items.is_empty() {
-                (parts::card("Deliveries", html! {}, visit.paged(&page, visit.delivery_table(&page.items, true), html! {})))
+                @let table = visit.paged(&page, visit.delivery_table(&page.items, true), html! {});
+                (parts::card("Deliveries", html! {}, table))
             }
         }
         .columns { (code::body(title, &content(&event), Some(visit.below("body")))) (details) }

@@ -52,7 +52,9 @@ pub async fn list(visit: Arc<Visit>) -> Reply {
     visit
         .screen("Jobs")
         .lead("Async work, and the callback that follows its end.")
-        .actions(html! { @if visit.may::<SubmitJobs>() { a.button href=(visit.to("/playground")) { "Submit a job" } } })
+        .actions(html! {
+            @if visit.may::<SubmitJobs>() { a.button href=(visit.to("/playground")) { "Submit a job" } }
+        })
         .show(html! {
             (visit.filters(visit.tabs("status", "Status", &STATUSES), by_callback))
             .card { (visit.paged(&page, table, nothing)) }
@@ -89,7 +91,9 @@ pub async fn show(visit: Arc<Visit>) -> Reply {
             .columns {
                 .stack {
                     (parts::card("Timeline", html! {}, visit.job_timeline(&job, delivery.as_ref())))
-                    @for (name, value) in values { (code::json(name, value.as_ref(), Some(visit.below("json")))) }
+                    @for (name, value) in values {
+                        (code::json(name, value.as_ref(), Some(visit.below("json"))))
+                    }
                 }
                 (details)
             }

@@ -34,7 +34,8 @@ pub async fn create(visit: Arc<Visit>) -> Reply {
                 .help("Such a key names a tenant with each request, and has no signing secret"))
         }
         (defaults(&visit, &form).await?)
-        (form.field("signing_secret", "Signing secret").help("To import one. Leave it empty to have one made"))
+        (form.field("signing_secret", "Signing secret")
+            .help("To import one. Leave it empty to have one made"))
     };
     visit.screen("Create a key").ask(&form, controls, "Create key")
 }
@@ -65,7 +66,8 @@ fn basics(visit: &Visit, form: &Form) -> Markup {
     let held = Scope::ALL.into_iter().filter(|scope| visit.caller.holds(*scope));
     html! {
         (form.field("name", "Name").example("Production backend").required())
-        (form.field("scopes", "Scopes").checks(held.map(|scope| (name_of(&scope), meaning(scope).to_owned())).collect()))
+        (form.field("scopes", "Scopes")
+            .checks(held.map(|scope| (name_of(&scope), meaning(scope).to_owned())).collect()))
     }
 }
 

@@ -18,7 +18,9 @@ pub async fn list(visit: Arc<Visit>) -> Reply {
         .actions(visit.offer::<ManageKeys>("new", "Create a key", "primary"))
         .show(html! {
             @if visit.caller.spans_tenants() {
-                .filters { (visit.tabs("all_tenants", "Owner", &[("", "This tenant"), ("true", "All-tenant keys")])) }
+                .filters {
+                    (visit.tabs("all_tenants", "Owner", &[("", "This tenant"), ("true", "All-tenant keys")]))
+                }
             }
             .card {
                 @if page.items.is_empty() && !visit.query.has("cursor") { (nothing) }
@@ -47,7 +49,11 @@ pub async fn show(visit: Arc<Visit>) -> Reply {
     );
     let purpose = "It signs the callbacks of jobs that this key submits with a `callback_url`";
     visit.screen(&key.name).actions(actions).show(html! {
-        .halves.wide { (details) @if !key.all_tenants { (secrets::card::<ManageKeys>(&visit, "Signing secret", purpose)) } }
+        .halves.wide {
+            (details) @if !key.all_tenants {
+                (secrets::card::<ManageKeys>(&visit, "Signing secret", purpose))
+            }
+        }
     })
 }
 
@@ -68,7 +74,10 @@ pub async fn delete(visit: Arc<Visit>) -> Reply {
         return visit.finish(&visit.to("/keys"), parts::done("Key deleted"));
     }
     let consequences = html! {
-        p { strong { (key.name) } " stops working at once, as do its sessions and portal links. This cannot be undone." }
+        p {
+            strong { (key.name) }
+            " stops working at once, as do its sessions and portal links. This cannot be undone."
+        }
     };
     visit.screen("Delete this key?").confirm(&form, consequences, "Delete key")
 }

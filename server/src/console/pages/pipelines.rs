@@ -11,7 +11,9 @@ pub async fn list(visit: Arc<Visit>) -> Reply {
     let table = lists::table(&["Name", "Default webhook", "Created (UTC)"], &page.items, |pipeline| {
         html! {
             td.main { a.row.clip href=(visit.address_of(pipeline.id)) { (pipeline.name) } }
-            td.minor.muted { @if let Some(id) = pipeline.default_webhook_id { code { (id) } } @else { "None" } }
+            td.minor.muted {
+                @if let Some(id) = pipeline.default_webhook_id { code { (id) } } @else { "None" }
+            }
             td.muted { (text::time(pipeline.created_at)) }
         }
     });
@@ -87,7 +89,8 @@ async fn controls(visit: &Visit, form: &Form<'_>) -> Result<Markup> {
     let webhooks = pickers::webhooks(visit).await?;
     Ok(html! {
         (form.field("name", "Name").example("Extraction").required())
-        (form.field("default_webhook_id", "Default webhook").pick(webhooks).help("For callbacks of jobs that name no destination"))
+        (form.field("default_webhook_id", "Default webhook").pick(webhooks)
+            .help("For callbacks of jobs that name no destination"))
         @for (field, label, _) in names(&EventNames::default()) {
             (form.field(field, label).example(&field.replace("event_types", "job")))
         }

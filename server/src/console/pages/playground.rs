@@ -67,12 +67,15 @@ pub async fn event(visit: Arc<Visit>) -> Reply {
     });
     if let Some(receipt) = published.await {
         let webhooks = text::counted(receipt.deliveries.into(), "webhook", "webhooks");
-        let notice = html! { @if reader.is_err() { (parts::done(&format!("Published as {}, for {webhooks}", receipt.id))) } };
+        let notice = html! {
+            @if reader.is_err() { (parts::done(&format!("Published as {}, for {webhooks}", receipt.id))) }
+        };
         return visit.finish(&format!("{}?event={}", visit.to(&visit.path), receipt.id), notice);
     }
     let controls = html! {
         (form.field("type", "Type").required())
-        (form.field("data", "Data").lines(8).required().help("Any JSON. It is a real event, for every webhook that wants it"))
+        (form.field("data", "Data").lines(8).required()
+            .help("Any JSON. It is a real event, for every webhook that wants it"))
         (form.field("channels", "Channels").lines(2).help("One a line, if any"))
     };
     let progress = match &event {

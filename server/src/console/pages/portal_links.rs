@@ -33,6 +33,6 @@ pub async fn revoke(visit: Arc<Visit>) -> Reply {
     if form.submit(permit.revoke_all()).await.is_some() {
         return visit.finish_above(parts::done("Portal links revoked"));
     }
-    let consequences = "Every link that has been made for this tenant stops working at once, even in a browser that has it open.";
+    let consequences = "Every link to this tenant stops working at once, even in a browser that has it open.";
     visit.screen("Revoke all portal links?").lead(&visit.tenant).confirm(&form, consequences, "Revoke links")
 }

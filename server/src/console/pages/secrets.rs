@@ -46,7 +46,8 @@ where
     let controls = html! {
         (form.field("overlap", "Keep signing with the old secret too").select(fields::choices(&OVERLAPS))
             .help("Meanwhile every message carries both signatures, so the receiver can switch when it likes"))
-        (form.field("secret", "New secret").help("If the receiver has been given one already. Leave it empty to have one made"))
+        (form.field("secret", "New secret")
+            .help("If the receiver has been given one already. Leave it empty to have one made"))
     };
     visit.screen("Rotate the signing secret?").lead(owner).confirm(&form, controls, "Rotate secret")
 }

@@ -12,7 +12,9 @@ pub async fn list(visit: Arc<Visit>) -> Reply {
     let page = visit.permit::<ReadSources>()?.list(visit.window()?).await?;
     let table = lists::table(&["Name and URL", "Scheme", "Created (UTC)"], &page.items, |source| {
         html! {
-            td.main { a.row.clip href=(visit.address_of(source.id)) { (source.name) } small.clip { (source.url) } }
+            td.main {
+                a.row.clip href=(visit.address_of(source.id)) { (source.name) } small.clip { (source.url) }
+            }
             td { (parts::tags([&source.scheme])) }
             td.muted { (text::time(source.created_at)) }
         }
@@ -76,7 +78,7 @@ pub async fn edit(visit: Arc<Visit>) -> Reply {
     if form.submit(async { permit.change(visit.id.clone(), read(&form)?).await }).await.is_some() {
         return visit.finish_above(parts::done("Source saved"));
     }
-    let secret = "Leave it empty to keep what is stored. While the sender rotates, give the old and the new, one a line";
+    let secret = "Leave it empty to keep what is stored. While the sender rotates, give one a line";
     visit.screen("Edit source").ask(&form, controls(&form, secret), "Save")
 }
 
@@ -97,12 +99,14 @@ async fn open(visit: &Visit) -> Result<(Permit<ManageSources>, SourceView)> {
 fn controls(form: &Form, secret_help: &str) -> Markup {
     let schemes = Scheme::ALL.map(|scheme| (scheme.name().to_owned(), scheme.name().to_owned()));
     html! {
-        (form.field("name", "Name").example("stripe").required().help("Also the type of events that have none of their own"))
+        (form.field("name", "Name").example("stripe").required()
+            .help("Also the type of events that have none of their own"))
         (form.field("scheme", "Scheme").select(schemes.into()))
         (form.field("secret", "Secret").lines(2).help(secret_help))
         (form.folded("Options", || html! {
             (form.field("header", "Signature header").help("For the timestamped scheme only"))
-            (form.field("endpoint_id", "Endpoint id").help("For Ed25519: the id that the sender knows this URL by"))
+            (form.field("endpoint_id", "Endpoint id")
+                .help("For Ed25519: the id that the sender knows this URL by"))
             (form.field("tolerance", "Tolerance").example("5m").help("How far a timestamp may be from now"))
             (form.field("format", "Use the secret’s text as the key, without decoding it").check())
         }))

@@ -22,7 +22,11 @@ pub async fn list(visit: Arc<Visit>) -> Reply {
         .actions(visit.offer::<ManageTenants>("new", "Add a tenant", "primary"))
         .show(html! {
             .filters {
-                form { label { span { "Id or name" } input name="q" value=(visit.query.get("q")); } button.button { "Search" } }
+                form {
+                    label { span { "Id or name" } input name="q" value=(visit.query.get("q")); } button.button {
+                        "Search"
+                    }
+                }
             }
             .card { (visit.paged(&page, table, html! {})) }
         })
@@ -60,10 +64,14 @@ pub async fn show(visit: Arc<Visit>) -> Reply {
             .stack {
                 @if visit.may::<ManagePortals>() {
                     (parts::card("Portal", portal, html! {
-                        p.padded.muted { "A link lets this customer manage their own webhooks and deliveries, and nothing else." }
+                        p.padded.muted {
+                            "A link lets this customer manage their own webhooks and deliveries, and nothing else."
+                        }
                     }))
                 }
-                @if visit.may::<ManageTenants>() { (secrets::card::<ManageTenants>(&visit, "Tenant secret", purpose)) }
+                @if visit.may::<ManageTenants>() {
+                    (secrets::card::<ManageTenants>(&visit, "Tenant secret", purpose))
+                }
             }
         }
     })
@@ -124,14 +132,20 @@ pub async fn erase(visit: Arc<Visit>) -> Reply {
         return visit.finish(&(Door::Console.base("default") + "/tenants"), parts::done("Tenant erased"));
     }
     let consequences = html! {
-        p { "Every webhook, key, event, job and delivery of " strong { (visit.tenant) } " is removed. This cannot be undone." }
+        p {
+            "Every webhook, key, event, job and delivery of " strong { (visit.tenant) }
+            " is removed. This cannot be undone."
+        }
         (form.field("id", "Type its id to confirm").required())
     };
     visit.screen("Erase this tenant?").confirm(&form, consequences, "Erase tenant")
 }
 
 fn controls(form: &Form) -> Markup {
-    html! { (form.field("name", "Name")) (form.field("metadata", "Metadata").lines(3).help("Any JSON, for your own use")) }
+    html! {
+        (form.field("name", "Name")) (form.field("metadata", "Metadata").lines(3)
+            .help("Any JSON, for your own use"))
+    }
 }
 
 fn read(form: &Form) -> Result<TenantInput> {

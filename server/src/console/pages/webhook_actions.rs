@@ -44,7 +44,8 @@ pub async fn test(visit: Arc<Visit>) -> Reply {
     }
     let controls = html! {
         (form.field("type", "Event type"))
-        (form.field("data", "Data").lines(5).help("Any JSON. A test is signed like any event, but is not stored or retried"))
+        (form.field("data", "Data").lines(5)
+            .help("Any JSON. A test is signed like any event, but is not stored or retried"))
     };
     visit.screen("Send a test").lead(webhook.url).ask(&form, controls, "Send test")
 }
@@ -85,7 +86,9 @@ pub async fn delete(visit: Arc<Visit>) -> Reply {
     let consequences = html! {
         p { "Nothing more will be sent to " strong { (webhook.url) } ". This cannot be undone." }
         @if webhook.pending_deliveries > 0 {
-            p { (text::counted(webhook.pending_deliveries, "pending delivery", "pending deliveries")) " will fail." }
+            p {
+                (text::counted(webhook.pending_deliveries, "pending delivery", "pending deliveries")) " will fail."
+            }
         }
     };
     visit.screen("Delete this webhook?").confirm(&form, consequences, "Delete webhook")

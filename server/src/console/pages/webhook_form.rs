@@ -45,7 +45,8 @@ fn controls(form: &Form, is_new: bool) -> Markup {
     html! {
         (form.field("url", "URL").example("https://example.com/webhooks").required())
         (form.field("description", "Description").lines(2))
-        (form.field("events", "Events").example("invoice.*, customer.created").help("Leave it empty for all events"))
+        (form.field("events", "Events").example("invoice.*, customer.created")
+            .help("Leave it empty for all events"))
         (form.folded("Filtering", || html! {
             (form.field("channels", "Channels").lines(2).help("One a line. An event must share one of them"))
             (form.field("filter", "Filter").lines(3).example(r#"{"data.currency": ["EUR", "GBP"]}"#)
@@ -54,12 +55,15 @@ fn controls(form: &Form, is_new: bool) -> Markup {
         (form.folded("Signing and headers", || html! {
             (form.field("scheme", "Scheme").select(fields::choices(&SCHEMES)))
             (form.field("signature_header", "Signature header").help("For the timestamped scheme only"))
-            @if is_new { (form.field("secret", "Secret").help("To import one. Leave it empty to have one made")) }
+            @if is_new {
+                (form.field("secret", "Secret").help("To import one. Leave it empty to have one made"))
+            }
             (form.field("headers", "Headers").lines(3).example("Authorization: Bearer …").help(headers))
             (form.field("verify_endpoint", "Have the URL pass the Standard Webhooks challenge first").check())
         }))
         (form.folded("Pace and retries", || html! {
-            (form.field("ordered", "Send in order, one at a time").check().help("A failing delivery holds back the rest"))
+            (form.field("ordered", "Send in order, one at a time").check()
+                .help("A failing delivery holds back the rest"))
             .halves {
                 (form.field("rate_limit", "Rate limit").help("Attempts a second"))
                 (form.field("max_concurrency", "Concurrency").help("Attempts at a time"))
@@ -68,7 +72,9 @@ fn controls(form: &Form, is_new: bool) -> Markup {
             (form.field("retries", "Retries").example("10s, 5m, 2h")
                 .help("The gaps between attempts, or `none`. Leave it empty for the server’s schedule"))
         }))
-        (form.folded("Metadata", || html! { (form.field("metadata", "Metadata").lines(3).help("Any JSON, for your own use")) }))
+        (form.folded("Metadata", || html! {
+            (form.field("metadata", "Metadata").lines(3).help("Any JSON, for your own use"))
+        }))
     }
 }
 

@@ -64,7 +64,9 @@ fn details(visit: &Visit, webhook: &WebhookView) -> Markup {
     let as_code = |json: Option<&Json>| html! { @if let Some(json) = json { code { (json.text()) } } };
     let timeout = webhook.timeout.unwrap_or(Seconds(visit.caller.service().policy.timeout));
     let pace = html! {
-        @if webhook.ordered { "In order, one at a time" } @else { "Up to " (webhook.max_concurrency) " at a time" }
+        @if webhook.ordered { "In order, one at a time" } @else {
+            "Up to " (webhook.max_concurrency) " at a time"
+        }
         @if let Some(rate) = webhook.rate_limit { ", " (rate) " a second" }
     };
     parts::facts(

@@ -61,7 +61,9 @@ impl Series {
         let percent = |tally: &Tally| (tally.failed * 100).div_ceil(attempts(tally).max(1));
         let top = ceiling(self.columns.iter().map(percent));
         let marks = html! {
-            @for (at, tally) in self.columns.iter().enumerate() { (bar("bad", at, 0.0, scale(percent(tally), top))) }
+            @for (at, tally) in self.columns.iter().enumerate() {
+                (bar("bad", at, 0.0, scale(percent(tally), top)))
+            }
         };
         let describe =
             |it: &Tally| format!("{} of {} failed", text::count(it.failed), text::count(attempts(it)));
@@ -105,12 +107,17 @@ impl Series {
                     (marks)
                     @for (at, tally) in (0..).zip(&self.columns).filter(|(_, tally)| attempts(tally) > 0) {
                         rect.column role="img" x=(f64::from(at) * COLUMN) width=(COLUMN) height=(HEIGHT) {
-                            title { (text::formatted(self.start + self.step * at, "%b %-d, %H:%M UTC: ")) (describe(tally)) }
+                            title {
+                                (text::formatted(self.start + self.step * at, "%b %-d, %H:%M UTC: "))
+                                (describe(tally))
+                            }
                         }
                     }
                 }
                 .axis aria-hidden="true" {
-                    @for quarter in 0..4 { span { (text::formatted(self.start + self.step * count * quarter / 4, format)) } }
+                    @for quarter in 0..4 {
+                        span { (text::formatted(self.start + self.step * count * quarter / 4, format)) }
+                    }
                 }
             }
         }

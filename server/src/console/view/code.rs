@@ -85,6 +85,8 @@ fn first_token(json: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use proptest::prelude::*;
 
     use super::*;
@@ -127,7 +129,7 @@ mod tests {
         #![proptest_config(crate::seeded(128))]
 
         #[test]
-        fn it_agrees_with_serde_on_what_serde_wrote(value: std::collections::BTreeMap<String, Vec<(Option<i64>, bool)>>) {
+        fn it_agrees_with_serde_on_what_serde_wrote(value: BTreeMap<String, Vec<(Option<i64>, bool)>>) {
             let expected = serde_json::to_string_pretty(&value).unwrap();
             prop_assert!(expected.starts_with(&shown(&serde_json::to_string(&value).unwrap())));
             prop_assert!(expected.len() > SHOWN_BYTES || shown(&expected) == expected);

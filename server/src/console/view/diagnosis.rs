@@ -66,7 +66,9 @@ impl Visit {
         let subject = if delivery.is_callback { "The callback" } else { "It" };
         if let (DeliveryStatus::Delivered, Some(last)) = (delivery.status, last) {
             let took = text::milliseconds(last.duration_ms.into());
-            let details = html! { "The receiver answered " (outcome(last)) " in " (took) ", on " (self.moment(last.at)) "." };
+            let details = html! {
+                "The receiver answered " (outcome(last)) " in " (took) ", on " (self.moment(last.at)) "."
+            };
             return parts::callout(Tone::Good, format!("{subject} arrived"), details);
         }
         if let Some(reason) = delivery.failure_reason {

@@ -61,7 +61,9 @@ impl Form<'_> {
         html! {
             form.fields method="post" autocomplete="off" {
                 @if let Some(problem) = self.unclaimed_problem() {
-                    div role="alert" { (parts::callout(Tone::Bad, "Nothing was changed", text::sentence(&problem.detail))) }
+                    div role="alert" {
+                        (parts::callout(Tone::Bad, "Nothing was changed", text::sentence(&problem.detail)))
+                    }
                 }
                 (fields)
                 .actions { (buttons) }
@@ -141,8 +143,11 @@ impl Render for Field<'_> {
                     }
                     Control::Select(choices) => {
                         (heading)
-                        select id=(name) name=(name) autofocus[is_wrong] aria-invalid=(is_wrong) aria-describedby=(notes) {
-                            @for (choice, label) in choices { option value=(choice) selected[choice == value] { (label) } }
+                        select id=(name) name=(name) autofocus[is_wrong] aria-invalid=(is_wrong)
+                            aria-describedby=(notes) {
+                            @for (choice, label) in choices {
+                                option value=(choice) selected[choice == value] { (label) }
+                            }
                             @if !value.is_empty() && choices.iter().all(|(choice, _)| choice != value) {
                                 option value=(value) selected { (value) }
                             }
@@ -157,7 +162,8 @@ impl Render for Field<'_> {
                         legend { (label) }
                         @for (choice, meaning) in choices {
                             label.check {
-                                input name=(name) type="checkbox" value=(choice) checked[form.all(name).any(|it| it == choice)];
+                                input name=(name) type="checkbox" value=(choice)
+                                    checked[form.all(name).any(|it| it == choice)];
                                 code.tag { (choice) } span.muted { (meaning) }
                             }
                         }
@@ -165,7 +171,9 @@ impl Render for Field<'_> {
                 }
                 .notes id=(notes) {
                     @if let Some(problem) = problem {
-                        p.error role="alert" { (text::sentence(&problem.detail.replacen(&format!("`{name}`"), label, 1))) }
+                        p.error role="alert" {
+                            (text::sentence(&problem.detail.replacen(&format!("`{name}`"), label, 1)))
+                        }
                     }
                     @if !self.help.is_empty() { p.help { (text::sentence(self.help)) } }
                 }

@@ -89,7 +89,7 @@ impl Screen<'_> {
                                 .title { h1 { (self.title) } span id="badge" data-live { (self.badge) } }
                                 .lead { (self.lead) }
                             }
-                            .actions { (self.actions) }
+                            #actions .actions data-live { (self.actions) }
                         }
                         @if let Some(notice) = &visit.notice { #notice role="status" { (notice) } }
                         (content)

@@ -31,14 +31,18 @@ impl Visit {
             @if !page.items.is_empty() {
                 (table)
             } @else if self.query.pairs().next().is_some() {
-                (parts::empty("Nothing matches.", html! { a.button href=(self.to(&self.path)) { "Clear the filters" } }))
+                (parts::empty("Nothing matches.", html! {
+                    a.button href=(self.to(&self.path)) { "Clear the filters" }
+                }))
             } @else {
                 (nothing)
             }
             @if is_later || next.is_some() {
                 nav.pager aria-label="Pages" {
                     @if is_later { a.button href=(self.with("cursor", "")) { "Newest" } }
-                    @if let Some(next) = next { a.button rel="next" href=(self.with("cursor", &next)) { "Older" } }
+                    @if let Some(next) = next {
+                        a.button rel="next" href=(self.with("cursor", &next)) { "Older" }
+                    }
                 }
             }
         }
@@ -49,7 +53,10 @@ impl Visit {
         html! {
             nav.tabs aria-label=(label) {
                 @for (value, label) in choices {
-                    a href=(self.with(name, value)) aria-current=[(self.query.get(name) == *value).then_some("true")] { (label) }
+                    a href=(self.with(name, value))
+                        aria-current=[(self.query.get(name) == *value).then_some("true")] {
+                        (label)
+                    }
                 }
             }
         }
@@ -61,10 +68,15 @@ impl Visit {
             .filters {
                 (tabs)
                 form action=(self.to(&self.path)) {
-                    @if let Some(status) = self.query.text("status") { input type="hidden" name="status" value=(status); }
+                    @if let Some(status) = self.query.text("status") {
+                        input type="hidden" name="status" value=(status);
+                    }
                     (fields)
                     @for (name, label) in [("since", "From"), ("until", "To")] {
-                        label { span { (label) } input type="datetime-local" name=(name) value=(self.query.get(name)) title="UTC"; }
+                        label {
+                            span { (label) }
+                            input type="datetime-local" name=(name) value=(self.query.get(name)) title="UTC";
+                        }
                     }
                     button.button { "Filter" }
                 }

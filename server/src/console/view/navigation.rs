@@ -64,13 +64,17 @@ pub fn sidebar(visit: &Visit) -> Markup {
                 @for group in GROUPS {
                     .group {
                         @for section in group.iter().filter(|section| (section.is_open_to)(&visit.caller)) {
-                            a href=(visit.to(section.path)) aria-current=[(current == Some(section.path)).then_some("page")] {
+                            a href=(visit.to(section.path))
+                                aria-current=[(current == Some(section.path)).then_some("page")] {
                                 (icon(section.icon)) (section.name)
                             }
                         }
                     }
                 }
-                a href="/verify" { (icon("M8 1.5 2.5 3.5V8c0 3 2.5 5.5 5.5 6.5 3-1 5.5-3.5 5.5-6.5V3.5zM5.8 8l1.5 1.5 3-3")) "Test a signature" }
+                a href="/verify" {
+                    (icon("M8 1.5 2.5 3.5V8c0 3 2.5 5.5 5.5 6.5 3-1 5.5-3.5 5.5-6.5V3.5zM5.8 8l1.5 1.5 3-3"))
+                    "Test a signature"
+                }
             }
         }
     }

@@ -68,7 +68,9 @@ pub fn job_badge(status: JobStatus) -> Markup {
 
 /// A banner: what happened, and what follows from it.
 pub fn callout(tone: Tone, headline: impl Render, details: impl Render) -> Markup {
-    html! { .callout.(tone) { span.mark aria-hidden="true" {} .words { strong { (headline) } div { (details) } } } }
+    html! {
+        .callout.(tone) { span.mark aria-hidden="true" {} .words { strong { (headline) } div { (details) } } }
+    }
 }
 
 pub fn done(headline: &str) -> Markup {
@@ -81,7 +83,11 @@ pub fn revealed(label: &str, value: &str) -> Markup {
 }
 
 pub fn copyable(value: impl Render) -> Markup {
-    html! { span.copyable { code { (value) } button.quiet type="button" data-copy data-scripted hidden { "Copy" } } }
+    html! {
+        span.copyable {
+            code { (value) } button.quiet type="button" data-copy data-scripted hidden { "Copy" }
+        }
+    }
 }
 
 pub fn card(title: &str, actions: Markup, content: Markup) -> Markup {

@@ -71,7 +71,9 @@ impl Visit {
                 }))
             }
             @if let Some(next) = delivery.next_attempt_at {
-                @let when = if next > self.now { text::relative(next, self.now) } else { "is due".to_owned() };
+                @let when = if next > self.now { text::relative(next, self.now) } else {
+                    "is due".to_owned()
+                };
                 (step(Tone::Busy, format!("Next attempt {when}"), Some(next), html! {}))
             }
         }
