@@ -4,6 +4,7 @@ mod alerts;
 mod authorization;
 mod callbacks;
 mod clock;
+mod console;
 mod conventions;
 mod events;
 mod feed;
