@@ -43,7 +43,7 @@ impl Document {
         let mut schemas = vec![(T::name().into_owned(), T::schema())];
         T::schemas(&mut schemas);
         for (name, schema) in schemas {
-            self.0["components"]["schemas"][name] = json!(schema);
+            self.0["components"]["schemas"][name] = without_optional_json(json!(schema));
         }
         json!({"$ref": format!("#/components/schemas/{}", T::name())})
     }
@@ -96,4 +96,21 @@ pub fn query_parameters<T: IntoParams>() -> impl Iterator<Item = Value> {
 
 pub fn header_parameter(name: &str, description: &str) -> Value {
     json!({"name": name, "in": "header", "description": description, "schema": {"type": "string"}})
+}
+
+/// utoipa writes an `Option<Json>` as exactly one of any value and null. Null is both, so it would be invalid.
+fn without_optional_json(mut schema: Value) -> Value {
+    let is_json = |choice: &&Value| choice["$ref"] == "#/components/schemas/Json";
+    if let Some(json) = schema["oneOf"].as_array().and_then(|choices| choices.iter().find(is_json)).cloned() {
+        let fields = schema.as_object_mut().expect("it has a field");
+        fields.remove("oneOf");
+        fields.extend(json.as_object().expect("it has a field").clone());
+    }
+    match schema {
+        Value::Object(fields) => {
+            fields.into_iter().map(|(name, it)| (name, without_optional_json(it))).collect()
+        }
+        Value::Array(items) => items.into_iter().map(without_optional_json).collect(),
+        other => other,
+    }
 }
