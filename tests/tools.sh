@@ -14,6 +14,16 @@ need_packages() {
   cp "$1/package-lock.json" "$1/node_modules/.installed-lock"
 }
 
+# need_python_packages REQUIREMENTS FOLDER: installs into FOLDER, unless that was the last thing done there.
+need_python_packages() {
+  local wanted
+  wanted=$(cat "$1" && python3 --version)
+  [ "$wanted" != "$(cat "$2/.installed" 2>/dev/null)" ] || return 0
+  rm -rf "$2"
+  python3 -m pip install --quiet --disable-pip-version-check --target "$2" --requirement "$1" || return
+  echo "$wanted" >"$2/.installed"
+}
+
 # need_conda NAME SPEC...: puts conda-forge packages on PATH, from a cached environment called NAME.
 need_conda() {
   local prefix=$SEALPOST_CACHE/$1
