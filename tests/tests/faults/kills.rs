@@ -15,12 +15,12 @@ use crate::{report, seeded, setting};
 
 #[test]
 fn nothing_is_lost_to_kills_under_load_and_during_recovery() {
-    survive(&mut Rig::start(setup()), "kills", setting("KILLS", 16), || {});
+    survive(&mut Rig::start(setup()), "kills", setting("KILLS", 16), 25, || {});
 }
 
 #[test]
 fn a_kill_during_the_first_start_leaves_a_folder_that_works() {
-    interrupt_first_starts(setup(), "kills", setting("KILLS", 80) / 10, || {});
+    interrupt_first_starts(setup(), "kills", setting("FIRST_STARTS", 8), || {});
 }
 
 /// The index lives in memory until it has some 200,000 entries, and is then swept to disk over many commits.
@@ -68,8 +68,8 @@ fn a_half_written_snapshot_is_cleared_away() {
 }
 
 /// Kills the server `count` times, with `aftermath` after each. About a quarter are aimed at its recovery.
-pub fn survive(rig: &mut Rig, name: &str, count: u64, aftermath: impl Fn()) {
-    let (load, mut random) = (Load::start(rig, Mix { largest_batch: 200, ..Mix::default() }), seeded(1));
+pub fn survive(rig: &mut Rig, name: &str, count: u64, burst_every: u64, aftermath: impl Fn()) {
+    let (load, mut random) = (Load::start(rig, Mix { publishers: 32, ..Mix::default() }), seeded(1));
     let (mut recovery, mut slowest, mut in_recovery) = (None, Duration::ZERO, 0);
     for round in 0..count {
         match recovery.filter(|_| random.random_bool(0.25)) {
@@ -83,6 +83,9 @@ pub fn survive(rig: &mut Rig, name: &str, count: u64, aftermath: impl Fn()) {
                 rig.hold(round * 4 % count < count * 3 / 4);
                 rig.take_in(1);
                 sleep(Duration::from_millis(random.random_range(0..600)));
+                if round % burst_every == 0 {
+                    rig.cross_a_segment();
+                }
                 rig.kill();
             }
         }

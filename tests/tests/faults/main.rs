@@ -3,6 +3,7 @@
 //! As it stands this is the short form. `tests/faults` runs the long one, and `tests/soak` the soak.
 
 mod audit;
+mod backup;
 mod disk;
 mod kills;
 mod load;

@@ -12,24 +12,37 @@ use crate::volume::Volume;
 fn nothing_is_lost_to_power_cuts_under_load_and_during_recovery() {
     let Some(volume) = Volume::new(4096) else { return };
     let mut rig = Rig::start(setup().flag("--data-dir", volume.path("data")));
-    survive(&mut rig, "power cuts", setting("POWER_CUTS", 6), || volume.cut_power());
+    survive(&mut rig, "power cuts", setting("POWER_CUTS", 6), 3, || volume.cut_power());
 }
 
 #[test]
 fn a_power_cut_during_the_first_start_leaves_a_folder_that_works() {
     let Some(volume) = Volume::new(256) else { return };
     let setup = setup().flag("--data-dir", volume.path("data"));
-    interrupt_first_starts(setup, "power cuts", setting("POWER_CUTS", 8) / 2, || volume.cut_power());
+    interrupt_first_starts(setup, "power cuts", setting("FIRST_STARTS", 4), || volume.cut_power());
 }
 
 #[test]
 fn the_first_message_in_a_new_nested_folder_survives() {
     let Some(volume) = Volume::new(256) else { return };
     let mut rig = Rig::start(setup().flag("--data-dir", volume.path("var/lib/sealpost")));
-    assert_eq!(rig.offer(Size::HUGE), 202);
+    assert_eq!(rig.offer(Size::TINY), 202);
     rig.kill();
     volume.cut_power();
     rig.restart();
+    rig.settle_up();
+}
+
+#[test]
+fn the_newest_message_survives_while_the_file_grows() {
+    let Some(volume) = Volume::new(256) else { return };
+    let mut rig = Rig::start(setup().flag("--data-dir", volume.path("data")));
+    for _ in 0..2 {
+        rig.cross_a_segment();
+        rig.kill();
+        volume.cut_power();
+        rig.restart();
+    }
     rig.settle_up();
 }
 

@@ -104,6 +104,14 @@ impl Rig {
         answer.status
     }
 
+    /// Writes more than one 8 MiB segment of sled's log. A power cut must follow this at once to show a missing
+    /// sync: sled fills its open segment with zeroes as it starts, so writes there need no new blocks and reach the
+    /// device anyway, and its flusher syncs twice a second.
+    #[track_caller]
+    pub fn cross_a_segment(&self) {
+        (0..16).for_each(|_| assert_eq!(self.offer(Size::HUGE), 202));
+    }
+
     /// Waits until `count` more messages have been acknowledged.
     #[track_caller]
     pub fn take_in(&self, count: usize) {

@@ -16,7 +16,7 @@ fn memory_disk_and_throughput_stay_flat() {
     let rig = Rig::start(setup().flag("--retention", format!("{}s", gap.as_secs())));
     rig.hold(false);
     // An idempotency key is kept for 24 hours whatever the retention, so keys would not level off in this time.
-    let mix = Mix { publishers: 64, rate, catches_up: true, keyed: 0.0, ..Mix::default() };
+    let mix = Mix { publishers: 512, rate, catches_up: true, keyed: 0.0, ..Mix::default() };
     let (load, started, mut samples, mut arrived) = (Load::start(&rig, mix), Instant::now(), Vec::new(), 0);
 
     report("seconds  resident MiB  file MiB  delivered/s  stored  backlog");
