@@ -5,12 +5,14 @@
 mod audit;
 mod backup;
 mod disk;
+mod formats;
 mod kills;
 mod load;
 mod power;
 mod receivers;
 mod rig;
 mod soak;
+mod specimen;
 mod volume;
 
 /// A number from the environment.
