@@ -1,4 +1,4 @@
-//! Sending what is due: a thin async shell around the [`Scheduler`], which makes every decision.
+//! Sending what is due: a thin async shell around the `Scheduler`, which makes every decision.
 
 mod lane;
 mod manners;

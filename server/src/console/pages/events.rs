@@ -60,16 +60,18 @@ pub async fn show(visit: Arc<Visit>) -> Reply {
         ],
     );
     let title = if event.data.is_some() { "Data" } else { "Body" };
-    visit.screen(&event.receipt.r#type).actions(visit.offer::<Publishing>("erase", "Erase", "wary")).show(html! {
-        #live .stack data-live data-unsettled[any_pending(&page.items)] {
-            (verdict)
-            @if !page.items.is_empty() {
-                @let table = visit.paged(&page, visit.delivery_table(&page.items, true), html! {});
-                (parts::card("Deliveries", html! {}, table))
+    visit.screen(&event.receipt.r#type).actions(visit.offer::<Publishing>("erase", "Erase", "wary")).show(
+        html! {
+            #live .stack data-live data-unsettled[any_pending(&page.items)] {
+                (verdict)
+                @if !page.items.is_empty() {
+                    @let table = visit.paged(&page, visit.delivery_table(&page.items, true), html! {});
+                    (parts::card("Deliveries", html! {}, table))
+                }
             }
-        }
-        .columns { (code::body(title, &content(&event), Some(visit.below("body")))) (details) }
-    })
+            .columns { (code::body(title, &content(&event), Some(visit.below("body")))) (details) }
+        },
+    )
 }
 
 pub async fn download(visit: Arc<Visit>) -> Reply {
