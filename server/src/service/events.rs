@@ -162,7 +162,7 @@ impl Permit<Publishing> {
             _ => content.text().into(),
         };
         let head = EventHead { event_type, timestamp, channels, deliver_at: input.deliver_at, form };
-        Ok(Submission { event: NewEvent { head, body: body.into() }, once: once.transpose()? })
+        Ok(Submission::new(NewEvent { head, body: body.into() }, once.transpose()?))
     }
 }
 

@@ -26,7 +26,16 @@ struct State {
     work: Work,
     /// When the reports that are waiting must be committed.
     reports_due: Option<Instant>,
+    /// While the writer lingers, fewer writes than this do not wake it.
+    awaited_writes: usize,
     closed: bool,
+}
+
+impl State {
+    fn calls_for_writer(&self) -> bool {
+        let Work { loads, reads, writes, .. } = &self.work;
+        writes.len() >= self.awaited_writes || !loads.is_empty() || !reads.is_empty()
+    }
 }
 
 #[derive(Default)]
@@ -47,8 +56,11 @@ impl Inbox {
     /// Once the inbox is closed the work is dropped, and with it the channel that its caller waits on.
     pub fn add(&self, add: impl FnOnce(&mut Work)) {
         let mut state = self.state.lock();
-        if !state.closed {
-            add(&mut state.work);
+        if state.closed {
+            return;
+        }
+        add(&mut state.work);
+        if state.calls_for_writer() {
             drop(state);
             self.arrived.notify_one();
         }
@@ -86,6 +98,18 @@ impl Inbox {
                 None => self.arrived.wait(&mut state),
             }
         }
+    }
+
+    pub fn waiting_writes(&self) -> usize {
+        self.state.lock().work.writes.len()
+    }
+
+    /// Sleeps until so many `writes` are waiting, there is something to read, or `patience` runs out.
+    pub fn linger(&self, writes: usize, patience: Duration) {
+        let mut state = self.state.lock();
+        state.awaited_writes = writes;
+        self.arrived.wait_while_for(&mut state, |state| !state.calls_for_writer(), patience);
+        state.awaited_writes = 0;
     }
 
     pub fn close(&self) {

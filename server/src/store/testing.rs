@@ -88,7 +88,7 @@ fn secrets() -> Secrets {
 pub fn publish(ledger: &mut Ledger, tenant: TenantNo, event_type: &str, bytes: usize) -> Result<Receipt> {
     let event =
         NewEvent { head: EventHead::plain(event_type, ledger.now().wall), body: vec![b'1'; bytes].into() };
-    Ok(ledger.accept_event(tenant, Submission { event, once: None })?.first().unwrap())
+    Ok(ledger.accept_event(tenant, Submission::new(event, None))?.first().unwrap())
 }
 
 /// An attempt that got `status`, or timed out without one.

@@ -16,6 +16,9 @@ use crate::model::time::Tick;
 
 /// After this long on reads, a round moves on to its writes.
 const READ_TURN: Duration = Duration::from_millis(5);
+/// With fewer writers at once than this, each commit starts as soon as it can.
+const CROWD: usize = 16;
+const LONGEST_LINGER: Duration = Duration::from_millis(2);
 
 pub struct Writer {
     pub ledger: Ledger,
@@ -61,6 +64,7 @@ impl Writer {
     }
 
     fn write(&mut self, work: &mut Work) -> Result<()> {
+        let started = Instant::now();
         for report in work.reports.drain(..) {
             self.ledger.record(report)?;
         }
@@ -72,10 +76,17 @@ impl Writer {
             }
         }
         let changes = self.ledger.commit()?;
-        self.announce(changes);
         let due = self.ledger.upkeep_due();
         self.upkeep_due.send_if_modified(|known| std::mem::replace(known, due) != due);
+        let writers = replies.len() + self.shared.inbox.waiting_writes();
         replies.into_iter().for_each(|reply| reply());
+        // A commit has a large fixed cost, and those just answered will soon be back, so a crowd is given as
+        // long as this commit took to gather again. Announcing after that puts the sending in the time that
+        // the next commit spends on the disk.
+        if writers >= CROWD && work.writes.is_empty() && work.reads.is_empty() {
+            self.shared.inbox.linger(writers * 9 / 10, started.elapsed().min(LONGEST_LINGER));
+        }
+        self.announce(changes);
         Ok(())
     }
 

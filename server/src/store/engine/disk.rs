@@ -24,6 +24,7 @@ pub struct Disk {
 #[derive(Default)]
 pub struct Batch {
     rows: sled::Batch,
+    reserved: Vec<IVec>,
     count: usize,
     /// The change in the number of bytes that are in use.
     pub growth: i64,
@@ -62,6 +63,10 @@ impl Disk {
 
     /// Applies the batch atomically, and returns once it is on the disk.
     pub fn commit(&self, batch: Batch) -> Result<()> {
+        // Apart from the batch, which sled applies in no order.
+        for key in batch.reserved {
+            self.db.insert(key, &[])?;
+        }
         self.db.apply_batch(batch.rows)?;
         // `flush` only gets as far as `sync_file_range`, which leaves out the file's metadata and the
         // drive's cache. `flush_async` can deadlock.
@@ -84,6 +89,11 @@ impl Batch {
     pub fn put(&mut self, key: &[u8], value: &[u8]) {
         self.rows.insert(key, value);
         self.count += 1;
+    }
+
+    /// Makes an empty row before the rest is applied. It may outlast a crash that the rest does not.
+    pub fn reserve(&mut self, key: &[u8]) {
+        self.reserved.push(key.into());
     }
 
     pub fn delete(&mut self, key: &[u8]) {

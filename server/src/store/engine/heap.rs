@@ -1,25 +1,33 @@
 //! Byte strings, laid end to end in one endless run that is cut into rows of 4 KiB.
 //!
 //! sled's cache limit does not hold for larger rows, nor for rows read by a scan, so chunks are small and are
-//! read with `get`. Freeing a string zeroes it, and a chunk of zeroes has no row: erased bytes leave with
+//! read with `get`. Freeing a string zeroes it, and a chunk of zeroes loses its row: erased bytes leave with
 //! their message, and nothing has to count references.
 
 use std::collections::{BTreeMap, btree_map};
 use std::ops::Range;
+
+use bytes::Bytes;
 
 use super::codec::stored;
 use super::{Batch, Disk};
 use crate::store::{Error, Result};
 
 const CHUNK_BYTES: usize = 4096;
+const CHUNK: u64 = CHUNK_BYTES as u64;
 /// Below this, compressing saves too little to pay for itself.
 const COMPRESS_FROM_BYTES: usize = 256;
+/// How many empty rows [`Heap::reserve`] keeps past the end, at least.
+pub(super) const SPARE_CHUNKS: u64 = 64;
 
 pub struct Heap {
     tree: sled::Tree,
     tag: u8,
     /// Where the next string goes. Space is never handed out twice.
     end: u64,
+    flushed_end: u64,
+    /// The first chunk that has never had a row.
+    unreserved: u64,
     /// Chunks by number, without the zeroes at their ends.
     changed: BTreeMap<u64, Vec<u8>>,
     growth: i64,
@@ -35,15 +43,33 @@ pub struct Blob {
 
 stored! { struct Blob { offset, stored, len } }
 
+/// A string as it will be stored. Any thread can make one, which spares the writer.
+pub struct Packed {
+    stored: Bytes,
+    len: u32,
+}
+
+impl Packed {
+    pub fn of(bytes: Bytes) -> Self {
+        let len = bytes.len();
+        let compressed = (len >= COMPRESS_FROM_BYTES).then(|| lz4_flex::block::compress(&bytes));
+        let stored = compressed.filter(|small| small.len() < len).map_or(bytes, Bytes::from);
+        Self { stored, len: len as u32 }
+    }
+}
+
 impl Heap {
     pub fn new(disk: &Disk, tag: u8, end: u64) -> Self {
-        Self { tree: disk.tree(), tag, end, changed: BTreeMap::new(), growth: 0 }
+        let (tree, unreserved) = (disk.tree(), end.div_ceil(CHUNK));
+        Self { tree, tag, end, flushed_end: end, unreserved, changed: BTreeMap::new(), growth: 0 }
     }
 
-    pub fn put(&mut self, bytes: &[u8]) -> Result<Blob> {
-        let compressed = (bytes.len() >= COMPRESS_FROM_BYTES).then(|| lz4_flex::block::compress(bytes));
-        let stored = compressed.as_deref().filter(|small| small.len() < bytes.len()).unwrap_or(bytes);
-        Ok(Blob { len: bytes.len() as u32, ..self.put_as_is(stored)? })
+    pub fn put(&mut self, bytes: impl Into<Bytes>) -> Result<Blob> {
+        self.put_packed(&Packed::of(bytes.into()))
+    }
+
+    pub fn put_packed(&mut self, packed: &Packed) -> Result<Blob> {
+        Ok(Blob { len: packed.len, ..self.put_as_is(&packed.stored)? })
     }
 
     /// For bytes that will not compress, such as ciphertext.
@@ -99,11 +125,32 @@ impl Heap {
     /// Moves every change into `batch`, which must be committed before the heap is used again.
     pub fn flush(&mut self, batch: &mut Batch) {
         batch.growth += std::mem::take(&mut self.growth);
+        if self.end > self.flushed_end {
+            self.reserve(batch);
+        }
         for (number, chunk) in std::mem::take(&mut self.changed) {
             match chunk.iter().rposition(|byte| *byte != 0) {
                 Some(last) => batch.put(&row_key(self.tag, number), &chunk[..=last]),
                 None => batch.delete(&row_key(self.tag, number)),
             }
+        }
+    }
+
+    /// Arranges for each new chunk to be written once, and not three or four times.
+    ///
+    /// sled writes a whole leaf again when it splits, and at its tenth change. So rows are made ahead of time,
+    /// and split into leaves of nine while they are empty. And a busy commit leaves the rest of its last chunk
+    /// unused, so that filling a leaf takes just nine changes.
+    fn reserve(&mut self, batch: &mut Batch) {
+        if self.end - self.flushed_end > 2 * CHUNK {
+            self.end = self.end.next_multiple_of(CHUNK);
+        }
+        self.flushed_end = self.end;
+        let wanted = self.end / CHUNK + SPARE_CHUNKS;
+        if self.unreserved < wanted {
+            let numbers = self.unreserved..wanted + 3 * SPARE_CHUNKS;
+            self.unreserved = numbers.end;
+            numbers.for_each(|number| batch.reserve(&row_key(self.tag, number)));
         }
     }
 
@@ -122,7 +169,6 @@ impl Heap {
 impl Blob {
     /// Each chunk that the string touches, and where in it.
     fn spans(self) -> impl Iterator<Item = (u64, Range<usize>)> {
-        const CHUNK: u64 = CHUNK_BYTES as u64;
         let (start, end) = (self.offset, self.offset + u64::from(self.stored));
         (start / CHUNK..end.div_ceil(CHUNK)).filter(move |_| start < end).map(move |number| {
             let base = number * CHUNK;

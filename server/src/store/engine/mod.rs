@@ -15,6 +15,6 @@ mod tests;
 
 pub use disk::{Batch, Disk, Space};
 pub use folder::{Folder, check_version};
-pub use heap::{Blob, Heap};
+pub use heap::{Blob, Heap, Packed};
 pub use index::{Entry, Index, Marks};
 pub use table::{Direction, Table};

@@ -80,7 +80,7 @@ fn a_heap_returns_what_was_put_and_leaves_nothing_behind() {
                 let (len, most) =
                     ([0, 1, 200, 4096, 9000][rng.random_range(0..5)], [0, 1, 255][rng.random_range(0..3)]);
                 let bytes: Vec<u8> = (0..len).map(|_| rng.random_range(0..=most)).collect();
-                let blob = if rng.random() { heap.put(&bytes) } else { heap.put_as_is(&bytes) };
+                let blob = if rng.random() { heap.put(bytes.clone()) } else { heap.put_as_is(&bytes) };
                 live.push((blob.unwrap(), bytes));
             }
         }
@@ -90,7 +90,22 @@ fn a_heap_returns_what_was_put_and_leaves_nothing_behind() {
         heap.free(blob).unwrap();
     }
     commit(&disk, |batch| heap.flush(batch));
-    assert!(disk.tree().is_empty());
+    assert!(disk.tree().iter().values().all(|row| row.unwrap().is_empty()));
+    assert!(disk.tree().len() as u64 <= 4 * heap::SPARE_CHUNKS);
+}
+
+#[test]
+fn a_busy_heap_writes_its_bytes_about_once() {
+    let (folder, mut rng) = (TempDir::new().unwrap(), StdRng::seed_from_u64(5));
+    let disk = Disk::open(folder.path()).unwrap();
+    let (mut heap, mut bytes) = (Heap::new(&disk, 1, 0), vec![0; 30_000]);
+    for _ in 0..200 {
+        rng.fill(&mut bytes[..]);
+        heap.put_as_is(&bytes).unwrap();
+        commit(&disk, |batch| heap.flush(batch));
+    }
+    let written = disk.space().unwrap().file_bytes as usize;
+    assert!(written < 200 * bytes.len() * 5 / 4, "{written}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Ledger;
+use super::{Ledger, Submission};
 use crate::model::event::{EventHead, NewEvent};
 use crate::model::tenant::TenantNo;
 use crate::model::wire;
@@ -41,7 +41,7 @@ impl Ledger {
             tracing::warn!(%data, "{event_type}");
         }
         let body = wire::envelope(event_type, now.wall, &data, 256).into();
-        self.publish(TenantNo::SYSTEM, NewEvent { head: EventHead::plain(event_type, now.wall), body }, None)
-            .map(drop)
+        let event = NewEvent { head: EventHead::plain(event_type, now.wall), body };
+        self.publish(TenantNo::SYSTEM, Submission::new(event, None), None).map(drop)
     }
 }

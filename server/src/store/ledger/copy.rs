@@ -177,13 +177,13 @@ impl Piece {
             Self::Chore(key, left) => _ = tables.chores.set(key, Some(left))?,
             Self::Streak(key, streak) => _ = tables.streaks.set(key, Some(streak))?,
             Self::Event(row, body) => {
-                let row = EventRow { body: tables.heap.put(&body)?, ..row };
+                let row = EventRow { body: tables.heap.put(body)?, ..row };
                 tables.counters.messages += 1;
                 tables.set(row.event.id.seq, Some(row))?;
             }
             Self::Job(mut row, blobs) => {
                 for (blob, bytes) in row.blobs().zip(blobs) {
-                    *blob = tables.heap.put(&bytes)?;
+                    *blob = tables.heap.put(bytes)?;
                 }
                 tables.counters.messages += 1;
                 tables.set(row.job.id.seq, Some(row))?;

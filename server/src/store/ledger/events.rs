@@ -17,14 +17,22 @@ use crate::model::parcel::Letter;
 use crate::model::problem::{Code, Problem};
 use crate::model::tenant::TenantNo;
 use crate::model::webhook::Webhook;
-use crate::store::engine::Direction;
+use crate::store::engine::{Direction, Packed};
 use crate::store::lists::{List, hash};
 use crate::store::records::EventRow;
 use crate::store::{Catalog, Result};
 
+/// An event that is ready to be stored.
 pub struct Submission {
-    pub event: NewEvent,
-    pub once: Option<Once>,
+    event: NewEvent,
+    packed: Packed,
+    once: Option<Once>,
+}
+
+impl Submission {
+    pub fn new(event: NewEvent, once: Option<Once>) -> Self {
+        Self { packed: Packed::of(event.body.clone()), event, once }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -52,7 +60,7 @@ impl Ledger {
     pub fn accept_event(&mut self, tenant: TenantNo, submission: Submission) -> Result<Answer<Receipt>> {
         self.once(submission.once, |ledger| {
             ledger.check_room()?;
-            ledger.publish(tenant, submission.event, None)
+            ledger.publish(tenant, submission, None)
         })
     }
 
@@ -60,12 +68,13 @@ impl Ledger {
     pub fn accept_batch(&mut self, tenant: TenantNo, batch: Vec<Submission>) -> Result<Vec<Answer<Receipt>>> {
         let plans = self.plan_batch(tenant, &batch)?;
         let mut answers: Vec<Answer<Receipt>> = Vec::with_capacity(batch.len());
-        for (Submission { event, once }, plan) in batch.into_iter().zip(plans) {
+        for (submission, plan) in batch.into_iter().zip(plans) {
+            let once = submission.once;
             answers.push(match plan {
                 Plan::Repeat(answer) => answer,
                 Plan::SameAs(earlier) => answers[earlier].clone(),
                 Plan::Store(webhooks) => {
-                    let receipt = self.store_event(tenant, event, &webhooks, None)?;
+                    let receipt = self.store_event(tenant, submission, &webhooks, None)?;
                     self.remember(once, &receipt)?;
                     Answer::First(receipt)
                 }
@@ -91,7 +100,7 @@ impl Ledger {
             }
         }
         self.check_room()?;
-        Ok((self.publish(tenant, event, sender_id)?, true))
+        Ok((self.publish(tenant, Submission::new(event, None), sender_id)?, true))
     }
 
     pub fn event(&mut self, tenant: TenantNo, id: &str) -> Result<StoredEvent> {
@@ -161,17 +170,17 @@ impl Ledger {
     pub(super) fn publish(
         &mut self,
         tenant: TenantNo,
-        event: NewEvent,
+        submission: Submission,
         sender_id: Option<[u64; 2]>,
     ) -> Result<Receipt> {
-        let webhooks = self.subscribers.of(&self.catalog.read(), tenant, &event);
-        self.store_event(tenant, event, &webhooks, sender_id)
+        let webhooks = self.subscribers.of(&self.catalog.read(), tenant, &submission.event);
+        self.store_event(tenant, submission, &webhooks, sender_id)
     }
 
     fn plan_batch(&mut self, tenant: TenantNo, batch: &[Submission]) -> Result<Vec<Plan>> {
         let (mut plans, mut deliveries) = (Vec::with_capacity(batch.len()), 0);
         let mut first_with_key: HashMap<[u8; 32], usize> = HashMap::default();
-        for (at, Submission { event, once }) in batch.iter().enumerate() {
+        for (at, Submission { event, once, .. }) in batch.iter().enumerate() {
             let within = |problem: Problem| problem.at("idempotency_key").within(&format!("events[{at}]"));
             let first = once.map_or(at, |once| *first_with_key.entry(once.key).or_insert(at));
             plans.push(if first < at {
@@ -201,14 +210,14 @@ impl Ledger {
     fn store_event(
         &mut self,
         tenant: TenantNo,
-        NewEvent { head, body }: NewEvent,
+        Submission { event: NewEvent { head, body }, packed, .. }: Submission,
         webhooks: &[Arc<Webhook>],
         sender_id: Option<[u64; 2]>,
     ) -> Result<Receipt> {
         let (now, id, open) = (self.now(), self.new_id(), webhooks.len() as u32);
         let due = head.deliver_at.map_or(now.tick, |at| now.tick_at(at));
         let event = Event { id, tenant, created_at: now.wall, head, deliveries: open };
-        let (blob, ended) = (self.tables.heap.put(&body)?, self.ended_if(open == 0));
+        let (blob, ended) = (self.tables.heap.put_packed(&packed)?, self.ended_if(open == 0));
         let letter = Arc::new(letter_of(&event, body));
         for webhook in webhooks {
             self.enqueue(tenant, MessageRef::Event(id.seq), webhook.route(), due, Some(&letter))?;

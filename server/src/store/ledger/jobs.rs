@@ -69,7 +69,7 @@ impl Ledger {
             Destination::OneOff(one_off) => Some(self.tables.heap.put_as_is(&self.vault.seal(one_off))?),
             Destination::Webhook(_) | Destination::Default => None,
         };
-        let brief = self.tables.heap.put(&codec::encode(&new.brief))?;
+        let brief = self.tables.heap.put(codec::encode(&new.brief))?;
         let row = JobRow { job, brief, one_off, value: None, body: None, ended: None };
         self.count_message();
         if let Some(ending) = new.ending {
@@ -189,7 +189,7 @@ impl Ledger {
         let (now, seq, tenant) = (self.now(), row.job.id.seq, row.job.tenant);
         (row.job.status, row.job.finished_at) = (ending.status, Some(now.wall));
         row.value =
-            ending.value.as_ref().map(|value| self.tables.heap.put(value.text().as_bytes())).transpose()?;
+            ending.value.as_ref().map(|value| self.tables.heap.put(value.text().to_owned())).transpose()?;
         self.watchers.touch(Topic::Job(seq));
 
         let (event_type, dead_end) = match self.plan_callback(&row.job) {
@@ -208,7 +208,7 @@ impl Ledger {
             Some(payload) => payload.text().into(),
             None => wire::envelope(&event_type, now.wall, &view, view.bytes() + 512),
         });
-        row.body = Some(self.tables.heap.put(&body)?);
+        row.body = Some(self.tables.heap.put(body.clone())?);
         let (message, route) = (MessageRef::Job(seq), row.job.route);
         let delivery = match dead_end {
             Some(reason) => self.add_delivery(tenant, message, route, State::Failed(reason))?.id,
