@@ -94,9 +94,7 @@ fn field_problem<E: std::fmt::Display>(error: serde_path_to_error::Error<E>) -> 
     let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
     // serde repeats the bad value, which may be a megabyte long; what it accepts comes last.
     let cause = match cause.rsplit_once(", expected ") {
-        Some((found, expected)) => {
-            format!("{}, expected {}", excerpt(found), &expected[..expected.floor_char_boundary(600)])
-        }
+        Some((found, expected)) => format!("{}, expected {}", excerpt(found), in_json_terms(expected)),
         None => cause[..cause.floor_char_boundary(300)].to_owned(),
     };
     let path = excerpt(&path);
@@ -108,5 +106,16 @@ fn field_problem<E: std::fmt::Display>(error: serde_path_to_error::Error<E>) -> 
         _ if cause.starts_with("unknown field") => Problem::new(Code::UnknownField, cause).at(path),
         "." => Problem::new(Code::InvalidField, cause),
         _ => Problem::invalid(path, format_args!("is not valid: {cause}")),
+    }
+}
+
+/// serde says what it expected in Rust's terms.
+fn in_json_terms(expected: &str) -> &str {
+    match expected {
+        "u16" | "u32" | "u64" | "usize" => "a whole number, zero or more",
+        "f64" => "a number",
+        "a sequence" => "a list",
+        _ if expected == "a map" || expected.starts_with("struct ") => "an object",
+        _ => &expected[..expected.floor_char_boundary(600)],
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fs};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
@@ -76,8 +76,9 @@ pub struct Refused {
 
 impl Target {
     pub fn client(&self) -> anyhow::Result<Client> {
-        let key =
-            env::var("SEALPOST_KEY").ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        let key = env::var("SEALPOST_KEY").ok().map(|key| key.trim().to_owned());
+        // It may be what a failed command left, and the admin key can do more than was meant.
+        ensure!(key.as_deref() != Some(""), "SEALPOST_KEY is empty; unset it to use the local admin key");
         let named = self.url.as_deref().map(str::trim).filter(|url| !url.is_empty());
         let url = named.map_or_else(|| self.local_url(key.is_some()), |url| Ok(url.to_owned()))?;
         let parsed = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));

@@ -12,10 +12,10 @@ use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::client::{Client, Target};
+use super::client::{Client, Refused, Target};
 use super::inbox::{Inbox, Letter, reply};
-use super::signals;
 use super::terminal::{escaped, escaped_line, note, readable, say};
+use super::{signals, signing};
 
 const DEFAULT_PORT: u16 = 7481;
 
@@ -54,7 +54,7 @@ pub struct Flags {
     #[arg(long)]
     json: bool,
     /// How requests are signed
-    #[arg(long, default_value_t)]
+    #[arg(long, default_value_t, value_parser = signing::schemes(), ignore_case = true)]
     scheme: Scheme,
     /// The signature's header, for `timestamped`
     #[arg(long, value_name = "NAME")]
@@ -101,11 +101,7 @@ impl Flags {
             result = self.receive(inbox, webhook, &interrupted) => result,
             _ = hangup.recv() => Ok(()),
         };
-        let path = format!("/v1/webhooks/{id}");
-        let deleted = client.call(Method::DELETE, &path, HeaderMap::new(), "".into()).await;
-        deleted.with_context(|| {
-            format!("the webhook is left behind; remove it with `sealpost api DELETE {path}`")
-        })?;
+        delete_webhook(&client, &id).await.with_context(|| format!("the webhook {id} is left behind"))?;
         result
     }
 
@@ -203,6 +199,18 @@ impl Flags {
         // Indented, so that a body cannot pass for a heading.
         let body: String = readable(request.body()).lines().flat_map(|line| ["\n  ", line]).collect();
         format!("\n{} {} {verdict}{body}", style(at).dim(), style(heading).bold())
+    }
+}
+
+async fn delete_webhook(client: &Client, id: &str) -> anyhow::Result<()> {
+    let path = format!("/v1/webhooks/{id}");
+    let delete = |headers| client.call(Method::DELETE, &path, headers, "".into());
+    match delete(HeaderMap::new()).await {
+        // It was made in `default` by omission, and the server has gained its first tenant since.
+        Err(error) if error.downcast_ref::<Refused>().is_some_and(|it| it.code == "tenant_required") => {
+            delete(HeaderMap::from_iter([("sealpost-tenant".parse()?, "default".parse()?)])).await.map(drop)
+        }
+        deleted => deleted.map(drop),
     }
 }
 

@@ -23,7 +23,7 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// Signs, delivers and retries webhooks and job callbacks, from one binary.
 #[derive(Parser)]
@@ -50,9 +50,17 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let matches =
+        Cli::command().mut_subcommands(|command| command.mut_args(ignore_empty_variable)).get_matches();
+    let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     let runtime = tokio::runtime::Runtime::new().map_err(anyhow::Error::from);
     runtime.and_then(|runtime| runtime.block_on(run(command))).unwrap_or_else(|error| exit::report(&error))
+}
+
+/// Compose files and unit files write `NAME=` for a setting that is left alone.
+fn ignore_empty_variable(flag: Arg) -> Arg {
+    let value = flag.get_env().and_then(std::env::var_os);
+    if value.is_some_and(|value| value.is_empty()) { flag.env(None) } else { flag }
 }
 
 async fn run(command: Command) -> anyhow::Result<ExitCode> {

@@ -109,6 +109,10 @@ pub fn exit_code(outcome: anyhow::Result<ExitCode>) -> ExitCode {
     })
 }
 
-fn schemes() -> impl TypedValueParser<Value = Scheme> {
-    PossibleValuesParser::new(Scheme::ALL.map(Scheme::name)).try_map(|name| name.parse::<Scheme>())
+/// The core's schemes, and the API's name for `standard` with an Ed25519 key.
+pub fn schemes() -> impl TypedValueParser<Value = Scheme> {
+    let names = Scheme::ALL.map(Scheme::name).into_iter().chain(["ed25519"]);
+    PossibleValuesParser::new(names).try_map(|name| {
+        if name.eq_ignore_ascii_case("ed25519") { Ok(Scheme::Standard) } else { name.parse() }
+    })
 }

@@ -34,6 +34,8 @@ pub const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(60);
 pub const WAIT: Duration = Duration::from_secs(60);
 /// How far off a job's timeout, a `deliver_at`, a retry gap or the end of an overlap may be.
 pub const HORIZON: Duration = Duration::from_secs(30 * 86_400);
+/// How far ahead of the server's clock a caller's may be.
+pub const CLOCK_LEEWAY: Duration = Duration::from_secs(60);
 pub const IDEMPOTENCY_WINDOW: Duration = Duration::from_secs(86_400);
 
 pub const PAGE_DEFAULT: usize = 50;

@@ -80,7 +80,9 @@ impl Serialize for Timestamp {
 
 impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        const EXPECTED: &str = "expected a time in RFC 3339, such as \"2027-01-02T09:30:00Z\"";
+        let text = String::deserialize(deserializer).map_err(|_| de::Error::custom(EXPECTED))?;
+        text.parse().map_err(de::Error::custom)
     }
 }
 
@@ -120,6 +122,11 @@ pub struct Now {
 impl Now {
     pub fn wall_at(self, tick: Tick) -> Timestamp {
         Timestamp((tick.0 / 1000) as i64 - self.skew_ms)
+    }
+
+    /// The inverse of [`Now::wall_at`], for a time that has passed.
+    pub fn tick_of(self, time: Timestamp) -> Tick {
+        Tick((time.0 + self.skew_ms).max(0) as u64 * 1000).min(self.tick)
     }
 
     /// When something wanted at `time` is due: now, if that time has passed.

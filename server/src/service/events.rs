@@ -135,6 +135,9 @@ impl Permit<Publishing> {
                     "is required: any JSON value, or else `payload` for the whole body",
                 ));
             }
+            // Typed clients write `null` for the one that they do not use.
+            (Some(data), Some(payload)) if payload.text() == "null" => (Form::Envelope, "data", data),
+            (Some(data), Some(payload)) if data.text() == "null" => (Form::Payload, "payload", payload),
             (Some(_), Some(_)) => {
                 return Err(Problem::invalid("payload", "is the whole body, so it cannot go with `data`"));
             }
@@ -172,6 +175,9 @@ impl Permit<ReadEvents> {
     }
 
     pub async fn list(&self, filter: EventFilter, mut window: Window) -> Result<Page<EventView>> {
+        if filter.r#type.as_ref().is_some_and(|name| name.contains('*')) {
+            return Err(Problem::invalid("type", "must be one exact type; leave it out to list them all"));
+        }
         let bad_id =
             |text: &str| Problem::invalid("after", format_args!("is {:?}; use an event's id", excerpt(text)));
         let after = filter.after.as_deref().filter(|text| !text.is_empty());

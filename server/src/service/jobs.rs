@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::access::{Publishing, ReadJobs, SubmitJobs};
-use super::fields::{self, present};
+use super::fields;
 use super::rotation::SecretView;
 use super::{Caller, Idempotency, Permit, Result};
 use crate::model::answer::Answer;
@@ -51,12 +51,10 @@ pub struct JobInput {
     /// Submits as one of the tenant's keys. For the admin key and all-tenant keys.
     pub key_id: Option<String>,
     /// Ends the job at once, as succeeded. Needs `publish`.
-    #[serde(deserialize_with = "present")]
     pub result: Option<Json>,
     /// Ends the job at once, as failed. Needs `publish`.
     pub error: Option<Json>,
     /// With `result` or `error`: the callback's whole body.
-    #[serde(deserialize_with = "present")]
     pub payload: Option<Json>,
 }
 
@@ -65,7 +63,6 @@ pub struct JobInput {
 pub struct Success {
     pub result: Option<Json>,
     /// The callback's whole body, byte for byte.
-    #[serde(deserialize_with = "present")]
     pub payload: Option<Json>,
 }
 
@@ -75,7 +72,6 @@ pub struct Success {
 pub struct Failure {
     pub error: Option<Json>,
     /// The callback's whole body, byte for byte.
-    #[serde(deserialize_with = "present")]
     pub payload: Option<Json>,
 }
 
@@ -172,13 +168,13 @@ impl Permit<SubmitJobs> {
             .at(field));
         }
         let (status, value) = match (input.result.take(), input.error.take()) {
-            (Some(result), Some(_)) if result.text() != "null" => {
+            (Some(_), Some(_)) => {
                 return Err(Problem::invalid(
                     "error",
                     "cannot go with `result`: a job either succeeds or fails",
                 ));
             }
-            (_, Some(error)) => (JobStatus::Failed, error),
+            (None, Some(error)) => (JobStatus::Failed, error),
             (Some(result), None) => (JobStatus::Succeeded, result),
             (None, None) if input.payload.is_some() => {
                 return Err(Problem::invalid("payload", "needs `result` or `error`"));

@@ -199,7 +199,7 @@ impl Permit<ManageWebhooks> {
         let attempt = target.send(&letter, &self.service.outbound, self.service.policy.timeout).await.attempt;
         if attempt.succeeded() {
             self.write(move |ledger, tenant| {
-                ledger.find(tenant, &id).map_or(Ok(()), |it| ledger.judge(&it, true))
+                ledger.find(tenant, &id).map_or(Ok(()), |it| ledger.judge(&it, None))
             })
             .await?;
         }
@@ -214,6 +214,13 @@ impl Permit<ManageWebhooks> {
     ) -> Result<Answer<WebhookView>> {
         if input.until.is_some_and(|until| until < input.since) {
             return Err(Problem::invalid("until", "is before `since`"));
+        }
+        let now = self.service.now();
+        if input.since.since(now) > limits::CLOCK_LEEWAY {
+            return Err(Problem::invalid(
+                "since",
+                format_args!("is in the future; the server's time is {now}"),
+            ));
         }
         let once = self.once(idempotency)?;
         self.write(move |ledger, tenant| {

@@ -132,7 +132,7 @@ stored! {
     struct Tick { 0 }
     struct TenantNo { 0 }
     struct Tally { succeeded, failed, total_ms, slowest_ms }
-    struct Streak { since, announced }
+    struct Streak { since, counted_from, announced }
     struct AnswerRow { name, request, expires, answer }
 
     struct EventRow { event, body, open, ended, sender_id }

@@ -66,3 +66,11 @@ fn an_https_server_is_verified_and_its_words_are_escaped() {
     std::fs::write(&roots, Authority::trusted().pem()).unwrap();
     Run::of(call.arg("--ca-file").arg(roots.path()), "").expect(1, &[r"a\u001b[2J\nb"]);
 }
+
+#[test]
+fn an_empty_variable_is_no_setting_but_an_empty_key_is_not_the_admins() {
+    let server = Server::build().env("SEALPOST_RETENTION", "").env("SEALPOST_SVIX_HEADERS", "").start();
+    let list = || command(&server, &["api", "GET", "events"]);
+    Run::of(list().env("SEALPOST_TENANT", "").env("SEALPOST_CA_FILE", ""), "").expect(0, &[]);
+    Run::of(list().env("SEALPOST_KEY", ""), "").expect(1, &["SEALPOST_KEY is empty"]);
+}

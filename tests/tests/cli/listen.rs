@@ -68,3 +68,14 @@ fn a_challenge_is_answered_a_forgery_is_rejected_and_text_stays_text() {
         "{shown:?}"
     );
 }
+
+#[test]
+fn the_webhook_is_deleted_though_a_tenant_was_made_meanwhile() {
+    let server = Server::start();
+    let mut listener = Process::spawn(&mut command(&server, &["listen", "--register"]));
+    listener.wait_for_line("listening on ");
+    server.api().new_tenant("acme");
+    listener.signal(Signal::TERM);
+    Run::wait(&mut listener).expect(0, &[]);
+    assert!(server.api().list("/v1/webhooks").is_empty());
+}

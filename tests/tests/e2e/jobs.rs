@@ -57,6 +57,30 @@ fn a_result_or_an_error_in_the_submit_ends_the_job_at_once() {
     assert_eq!(api.list("/v1/jobs").len(), 2);
 }
 
+/// A client made from `/openapi.json` writes `null` for every field that it does not use.
+#[test]
+fn a_null_field_is_an_absent_one() {
+    let scene = Scene::new(json!({}));
+    let document = scene.api.get("/openapi.json").expect(200);
+    let with_nulls = |schema: &str, mut given: Value| {
+        for name in document["components"]["schemas"][schema]["properties"].as_object().unwrap().keys() {
+            given[name] = given[name].take();
+        }
+        given
+    };
+    let job = scene.api.submit(with_nulls("JobInput", json!({"webhook_id": scene.webhook["id"]})));
+    assert_eq!(job["status"], "running");
+    scene.api.post(&job_path(&job, "/succeed"), with_nulls("Success", json!({"result": 7}))).expect(200);
+    assert_eq!(scene.receiver.wait_for_message(id(&job)).json()["data"]["result"], 7);
+
+    let arrives = |fields| {
+        let event = scene.api.post("/v1/events", with_nulls("EventInput", fields)).expect(202);
+        scene.receiver.wait_for_message(id(&event)).json()
+    };
+    assert_eq!(arrives(json!({"type": "a", "data": 1}))["data"], 1);
+    assert_eq!(arrives(json!({"type": "a", "payload": [2]})), json!([2]));
+}
+
 #[test]
 fn the_backends_own_id_stands_for_the_job_everywhere() {
     let scene = Scene::new(json!({}));

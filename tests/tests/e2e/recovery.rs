@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use sealpost_tests::*;
 
 use crate::scene::*;
@@ -147,10 +148,31 @@ fn a_replay_keeps_to_its_range_and_its_webhook() {
     assert_eq!(other.count(), 4);
 
     assert_refused(scene.api.post(&scene.path("/replay"), "{}"), "since");
+    assert_refused(scene.api.post(&scene.path("/replay"), json!({"since": "2999-01-01T00:00:00Z"})), "since");
     assert_refused(
         scene.api.post(&scene.path("/replay"), json!({"since": LONG_AGO, "include": "some"})),
         "include",
     );
+}
+
+#[test]
+fn a_replay_from_failing_since_sends_what_was_published_earlier_and_failed_since() {
+    let scene = Scene::new(json!({"retries": [], "status": "paused"}));
+    scene.receiver.always(Reply::status(500));
+    let exhausted = scene.publish_many(3);
+    std::thread::sleep(Duration::from_millis(5));
+    scene.change(json!({"status": "active"}));
+    scene.drain();
+    scene.change(json!({"status": "paused"}));
+    let never_tried = scene.publish();
+    std::thread::sleep(Duration::from_millis(5));
+    let disabled_since = Timestamp::now().to_string();
+    scene.change(json!({"status": "disabled"}));
+    scene.change(json!({"status": "active"}));
+
+    let failing_since = scene.api.get(&scene.path("")).expect(200)["failing_since"].take();
+    assert_eq!(replay(&scene, json!({"since": disabled_since})), ids(&[never_tried]));
+    assert_eq!(replay(&scene, json!({"since": failing_since})), ids(&exhausted));
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! Pausing, testing, replaying, rotating and deleting a webhook.
 
-use std::time::Duration;
-
 use super::prelude::*;
 use super::secrets;
 use crate::console::view::{diagnosis, timeline};
@@ -52,7 +50,7 @@ pub async fn test(visit: Arc<Visit>) -> Reply {
 
 pub async fn replay(visit: Arc<Visit>) -> Reply {
     let (permit, webhook) = open(&visit).await?;
-    let form = visit.form([("since", text::for_picker(visit.now - Duration::from_secs(86_400)))]);
+    let form = visit.form([("since", text::for_picker(webhook.failing_since.unwrap_or(webhook.created_at)))]);
     let started = form.submit(async {
         let since = form.time("since")?.ok_or_else(|| Problem::invalid("since", "is required"))?;
         let input = ReplayInput { since, until: form.time("until")?, include: form.choice("include")? };

@@ -13,6 +13,7 @@ use crate::model::health::{self, Verdict};
 use crate::model::id::Kind;
 use crate::model::job::Route;
 use crate::model::limits::ATTEMPTS_KEPT;
+use crate::model::time::Timestamp;
 use crate::model::webhook::{DisabledReason, Webhook, WebhookStatus};
 use crate::store::{Change, Report, Result};
 
@@ -46,7 +47,7 @@ impl Ledger {
         }
         self.save_delivery(&delivery)?;
         self.changes.push(Change::Settled { lane, delivery: seq, due: delivery.due() });
-        let succeeded = outcome.attempt.succeeded();
+        let failed_at = outcome.attempt.failure().map(|_| outcome.attempt.at);
         self.keep_attempt(&delivery, outcome.attempt)?;
         if was_pending
             && matches!(
@@ -58,15 +59,16 @@ impl Ledger {
         }
         match judged {
             Some(webhook) if gone => self.disable(&webhook, DisabledReason::Gone),
-            Some(webhook) => self.judge(&webhook, succeeded),
+            Some(webhook) => self.judge(&webhook, failed_at),
             None => Ok(()),
         }
     }
 
-    /// Takes in one more attempt at the webhook's present URL.
-    pub fn judge(&mut self, webhook: &Arc<Webhook>, succeeded: bool) -> Result<()> {
-        let before = self.streak(webhook)?;
-        let (after, verdict) = health::judge(before, succeeded, self.policy.disable_after, self.now().tick);
+    /// Takes in one more attempt at the webhook's present URL: a success, or a failure with when it began.
+    pub fn judge(&mut self, webhook: &Arc<Webhook>, failed_at: Option<Timestamp>) -> Result<()> {
+        let (before, now) = (self.streak(webhook)?, self.now());
+        let failure = failed_at.map(|at| now.tick_of(at));
+        let (after, verdict) = health::judge(before, failure, self.policy.disable_after, now.tick);
         if after != before {
             self.set_streak(webhook, after)?;
         }

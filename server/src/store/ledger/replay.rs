@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::Ledger;
 use super::chores::Chore;
 use super::retention::STEP;
-use crate::model::delivery::{Delivery, DeliveryStatus, MessageRef, State};
-use crate::model::id::Seq;
+use crate::model::delivery::{Delivery, DeliveryStatus, FailureReason, MessageRef, State};
+use crate::model::id::{self, Seq};
 use crate::model::matching::Body;
 use crate::model::problem::{Code, Problem};
 use crate::model::replay::{Include, Replay, ReplayStatus};
@@ -41,7 +41,7 @@ impl Ledger {
             queued: 0,
             started_at: self.now().wall,
             finished_at: None,
-            next: *self.seqs_between(Some(since), until).start(),
+            next: 0,
             end: self.last_seq() + 1,
         };
         self.save(Webhook { replay: Some(replay), ..webhook.clone() })?;
@@ -69,7 +69,7 @@ impl Ledger {
             }
             replay.next = seq + 1;
             let queued = match self.tables.get::<Delivery>(seq)? {
-                Some(delivery) => self.replay_delivery(delivery, &replay)?,
+                Some(delivery) => self.replay_delivery(delivery, &webhook, &replay)?,
                 None => {
                     let row: EventRow = self.tables.fetch(seq)?;
                     cost += (row.event.deliveries + row.body.len / 1024) as usize;
@@ -87,18 +87,21 @@ impl Ledger {
 
     /// The next of the webhook's deliveries, and of the events that it may have no delivery for.
     fn replay_candidates(&mut self, webhook: &Webhook, replay: &Replay) -> Result<Vec<Seq>> {
-        let all = replay.include == Include::All;
-        let statuses =
-            DeliveryStatus::ALL.into_iter().filter(|status| all || *status != DeliveryStatus::Delivered);
-        let lists: Vec<_> =
-            statuses.map(|status| List::deliveries(webhook.tenant, Some(webhook.id.seq), status)).collect();
-        let mut found = self.merge(&lists, replay.next..=replay.end - 1, Direction::Up, STEP)?;
+        let list = |status| List::deliveries(webhook.tenant, Some(webhook.id.seq), status);
+        // One that has not arrived may be of a message from before the range.
+        let undelivered = [DeliveryStatus::Pending, DeliveryStatus::Failed].map(list);
+        let mut found = self.merge(&undelivered, replay.next..=replay.end - 1, Direction::Up, STEP)?;
 
-        let last = (replay.end - 1).min(*self.seqs_between(None, replay.until).end());
-        let missed: Vec<RangeInclusive<Seq>> = match all {
-            true => vec![replay.next..=last],
-            false => {
-                webhook.outages.iter().map(|(from, to)| replay.next.max(from + 1)..=last.min(*to)).collect()
+        let (first, last) = self.seqs_between(Some(replay.since), replay.until).into_inner();
+        let (first, last) = (first.max(replay.next), last.min(replay.end - 1));
+        let missed: Vec<RangeInclusive<Seq>> = match replay.include {
+            Include::All => {
+                let delivered = [list(DeliveryStatus::Delivered)];
+                found.extend(self.merge(&delivered, first..=replay.end - 1, Direction::Up, STEP)?);
+                vec![first..=last]
+            }
+            Include::Failed => {
+                webhook.outages.iter().map(|(from, to)| first.max(from + 1)..=last.min(*to)).collect()
             }
         };
         for seqs in missed {
@@ -108,16 +111,37 @@ impl Ledger {
         Ok(found)
     }
 
-    fn replay_delivery(&mut self, mut delivery: Delivery, replay: &Replay) -> Result<bool> {
+    fn replay_delivery(
+        &mut self,
+        mut delivery: Delivery,
+        webhook: &Webhook,
+        replay: &Replay,
+    ) -> Result<bool> {
         let sent_at = match delivery.message {
             MessageRef::Event(seq) => self.tables.fetch::<EventRow>(seq)?.event.created_at,
             MessageRef::Job(seq) => self.tables.fetch::<JobRow>(seq)?.job.finished_at.unwrap_or_default(),
         };
-        if !replay.covers(sent_at) || matches!(delivery.state, State::Queued { .. }) {
+        // With no end it stands for "all since the trouble began", which can catch older messages too.
+        let wanted = replay.covers(sent_at)
+            || replay.until.is_none() && self.failed_at(&delivery, webhook)? >= Some(replay.since);
+        if !wanted || matches!(delivery.state, State::Queued { .. }) {
             return Ok(false);
         }
         delivery.restart(self.due_again(delivery.message)?);
         self.move_delivery(&delivery).map(|()| true)
+    }
+
+    /// When the delivery last failed, by an attempt or by its webhook being disabled, unless it has arrived.
+    fn failed_at(&mut self, delivery: &Delivery, webhook: &Webhook) -> Result<Option<Timestamp>> {
+        let attempted = self.attempts(delivery.id.seq)?.pop().map(|(_, attempt)| attempt.at);
+        Ok(match delivery.state {
+            State::Delivered => None,
+            State::Failed(FailureReason::WebhookDisabled) => {
+                let mut disabled = webhook.outages.iter().map(|(from, _)| id::time_of(*from));
+                disabled.find(|at| *at >= attempted.unwrap_or(delivery.created_at))
+            }
+            _ => attempted,
+        })
     }
 
     fn replay_event(&mut self, mut row: EventRow, webhook: &Webhook, replay: &Replay) -> Result<bool> {

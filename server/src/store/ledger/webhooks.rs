@@ -5,12 +5,11 @@ use std::sync::Arc;
 use super::Ledger;
 use super::chores::Chore;
 use crate::model::delivery::LaneId;
-use crate::model::health::{FAILING_AFTER, Streak};
+use crate::model::health::Streak;
 use crate::model::id::Seq;
 use crate::model::key::Key;
 use crate::model::replay::ReplayStatus;
 use crate::model::tenant::{Pipeline, TenantNo};
-use crate::model::time::Tick;
 use crate::model::webhook::{Webhook, WebhookStatus};
 use crate::store::engine::Direction;
 use crate::store::records::Setting;
@@ -24,7 +23,7 @@ impl Ledger {
             webhook.url_version = self.new_seq();
             self.tables.urls.set([tenant.0.into(), webhook.url_version], Some(webhook.url.clone()))?;
         }
-        webhook.note_outage(self.last_seq());
+        webhook.note_outage(self.new_seq());
         if !webhook.is_disabled() {
             webhook.disabled_reason = None;
         } else if let Some(replay) = webhook.replay.as_mut().filter(|replay| replay.is_running()) {
@@ -37,16 +36,13 @@ impl Ledger {
 
         self.changes.push(Change::Reconfigured(webhook.lane()));
         if webhook.is_disabled() {
-            self.set_streak(&webhook, None)?;
             self.add_chore(Chore::FailPending, tenant, seq)?;
         } else if webhook.pace.ordered && !old.pace.ordered {
             // Several deliveries may be waiting out gaps. In line, they go in the order that they first had.
             self.add_chore(Chore::WakeWaiting, tenant, seq)?;
         }
-        if let (WebhookStatus::Paused, Some(streak)) = (old.status, self.streak(&webhook)?) {
-            // Time spent paused must not count towards being disabled.
-            let since = streak.since.max(Tick(now.tick.0.saturating_sub(FAILING_AFTER.as_micros() as u64)));
-            self.set_streak(&webhook, Some(Streak { since, ..streak }))?;
+        if let Some(streak) = self.streak(&webhook)?.filter(|_| old.status != WebhookStatus::Active) {
+            self.set_streak(&webhook, Some(Streak { counted_from: now.tick, ..streak }))?;
         }
         Ok(webhook)
     }
@@ -71,10 +67,15 @@ impl Ledger {
         Ok(self.tables.streaks.get(streak_key(webhook.lane()))?.copied())
     }
 
-    /// Up to `limit` runs of failures, of any tenants, in the order of those tenants.
+    /// Up to `limit` runs of failures of active webhooks, in the order of their tenants.
     pub fn streaks(&mut self, limit: usize) -> Result<Vec<(TenantNo, Streak)>> {
         let streaks = self.tables.streaks.scan([0; 2]..=[u64::MAX; 2], Direction::Up, limit)?;
-        Ok(streaks.into_iter().map(|([tenant, _], streak)| (TenantNo(tenant as u32), streak)).collect())
+        let catalog = self.catalog();
+        let if_active = |([tenant, seq], streak): ([u64; 2], Streak)| {
+            let webhook = catalog.at::<Webhook>(TenantNo(tenant as u32), seq)?;
+            (webhook.status == WebhookStatus::Active).then_some((webhook.tenant, streak))
+        };
+        Ok(streaks.into_iter().filter_map(if_active).collect())
     }
 
     pub fn pending_deliveries(&self, webhook: &Webhook) -> u64 {

@@ -119,7 +119,7 @@ fn messages(sheet: &mut Sheet) {
     sheet.add("Attempt", Attempt { at: at(1), status_code: Some(500), duration_ms: 2, error, response: some("r") });
     sheet.add_listed("AnswerRow", AnswerRow { name: [1, 2], request: [3, 4], expires: Tick(5), answer: blob(6) });
     sheet.add("Tally", Tally { succeeded: 1, failed: 2, total_ms: 3, slowest_ms: 4 });
-    sheet.add("Streak", Streak { since: Tick(2), announced: true });
+    sheet.add("Streak", Streak { since: Tick(2), counted_from: Tick(3), announced: true });
 }
 
 #[rustfmt::skip]

@@ -116,6 +116,7 @@ fn five_days_of_failure_disable_a_webhook_and_a_replay_sends_all_that_it_missed_
     });
     desk = desk.reopen();
     assert_eq!(attempt_due(&mut desk, &webhook, 200), (published, None));
+    assert_eq!(alerts(&mut desk).last().unwrap(), "webhook.recovered");
 }
 
 #[test]
