@@ -1,7 +1,5 @@
 //! What every scenario is built from: the senders, the ways to load them, and the two measurements.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::process::Command;
@@ -21,8 +19,6 @@ const STEADY_RATE: u32 = 200;
 
 pub struct Rig {
     pub options: Options,
-    /// Sealpost's rate with one webhook, by size of event, once it has been measured.
-    pub plain: RefCell<HashMap<usize, Rate>>,
     /// Where another sender has been told to deliver.
     other: Option<Sink>,
 }
@@ -50,7 +46,7 @@ impl Rig {
             println!("Every count below is multiplied by {}.", options.scale);
         }
         let other = options.sender_url.is_some().then(|| set_up_other(&options)).transpose()?;
-        Ok(Self { options, plain: RefCell::default(), other })
+        Ok(Self { options, other })
     }
 
     pub fn scaled(&self, count: u64) -> u64 {
@@ -117,11 +113,19 @@ impl Rig {
         })
     }
 
-    /// The median of `--rounds` measurements.
-    pub fn median(&self, measure: impl Fn() -> anyhow::Result<Rate>) -> anyhow::Result<Rate> {
-        let mut rates = (0..self.options.rounds).map(|_| measure()).collect::<Result<Vec<_>, _>>()?;
-        rates.sort_by(|a, b| a.delivered.total_cmp(&b.delivered));
-        Ok(rates[rates.len() / 2])
+    /// The median of `--rounds` of each measurement. They take turns, since a shared machine's speed drifts.
+    pub fn medians(&self, measures: &[&dyn Fn() -> anyhow::Result<Rate>]) -> anyhow::Result<Vec<Rate>> {
+        let mut all = vec![Vec::new(); measures.len()];
+        for _ in 0..self.options.rounds {
+            for (rates, measure) in all.iter_mut().zip(measures) {
+                rates.push(measure()?);
+            }
+        }
+        let median = |mut rates: Vec<Rate>| {
+            rates.sort_by(|a, b| a.delivered.total_cmp(&b.delivered));
+            rates[rates.len() / 2]
+        };
+        Ok(all.into_iter().map(median).collect())
     }
 
     /// From publish to arrival at a steady rate, shortest first.

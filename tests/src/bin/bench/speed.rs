@@ -14,15 +14,18 @@ pub const BATCH: u64 = 100;
 
 pub fn beside_the_relay(rig: &Rig, bytes: usize) -> anyhow::Result<()> {
     let sink = Sink::start(true)?;
-    let relay = rig.median(|| {
+    let relay = || {
         let (_relay, subject) = rig.relay(&sink, bytes)?;
         rig.rate(&subject)
-    })?;
-    report::rate("relay", relay, None);
-    if let Some(other) = rig.other(bytes)? {
-        report::rate("other", rig.median(|| rig.rate(&other))?, Some((relay, "the relay")));
+    };
+    let other = rig.other(bytes)?;
+    let rates = match &other {
+        Some(other) => rig.medians(&[&relay, &|| plain(rig, bytes), &|| rig.rate(other)])?,
+        None => rig.medians(&[&relay, &|| plain(rig, bytes)])?,
+    };
+    for (at, (label, rate)) in ["relay", "sealpost", "other"].into_iter().zip(&rates).enumerate() {
+        report::rate(label, *rate, (at > 0).then_some((rates[0], "the relay")));
     }
-    report::rate("sealpost", plain(rig, bytes)?, Some((relay, "the relay")));
     Ok(())
 }
 
@@ -94,9 +97,8 @@ pub fn history(rig: &Rig) -> anyhow::Result<()> {
     }
     report::line("filled", format!("{stored} events in {:.0?}", start.elapsed()));
     let subject = Subject::sealpost(&server, shape, &sink);
-    let full = rig.median(|| rig.rate(&subject))?;
-    drop(server);
-    report::rate("sealpost", full, Some((measure_plain(rig, SMALL)?, "an empty store")));
+    let rates = rig.medians(&[&|| rig.rate(&subject), &|| plain(rig, SMALL)])?;
+    report::rate("sealpost", rates[0], Some((rates[1], "an empty store")));
     Ok(())
 }
 
@@ -126,18 +128,12 @@ fn beside_plain(
     fanout: u64,
     set_up: impl Fn(&Server, &Sink) -> anyhow::Result<Shape>,
 ) -> anyhow::Result<()> {
-    report::rate("sealpost", measure(rig, fanout, set_up)?, Some((plain(rig, SMALL)?, "`small`")));
+    let rates = rig.medians(&[&|| measure(rig, fanout, &set_up), &|| plain(rig, SMALL)])?;
+    report::rate("sealpost", rates[0], Some((rates[1], "`small`")));
     Ok(())
 }
 
 fn plain(rig: &Rig, bytes: usize) -> anyhow::Result<Rate> {
-    let known = rig.plain.borrow().get(&bytes).copied();
-    let rate = known.map_or_else(|| measure_plain(rig, bytes), Ok)?;
-    rig.plain.borrow_mut().insert(bytes, rate);
-    Ok(rate)
-}
-
-fn measure_plain(rig: &Rig, bytes: usize) -> anyhow::Result<Rate> {
     measure(rig, 1, |server, sink| one_webhook(rig, server, sink, bytes))
 }
 
@@ -146,9 +142,6 @@ fn measure(
     fanout: u64,
     set_up: impl Fn(&Server, &Sink) -> anyhow::Result<Shape>,
 ) -> anyhow::Result<Rate> {
-    let sink = Sink::start(true)?;
-    rig.median(|| {
-        let server = Server::start();
-        rig.rate(&Subject { fanout, ..Subject::sealpost(&server, set_up(&server, &sink)?, &sink) })
-    })
+    let (server, sink) = (Server::start(), Sink::start(true)?);
+    rig.rate(&Subject { fanout, ..Subject::sealpost(&server, set_up(&server, &sink)?, &sink) })
 }
