@@ -3,14 +3,19 @@
 //! The modules are layers, and each imports only from those listed after it: `cli`, `console`, `api`,
 //! `service`, `dispatch`, `outbound`, `store`, `model`.
 
-pub mod api;
-pub mod cli;
-pub mod console;
-pub mod dispatch;
-pub mod model;
-pub mod outbound;
-pub mod service;
-pub mod store;
+#[cfg(not(unix))]
+compile_error!("the Sealpost server needs a Unix system");
+
+mod api;
+mod cli;
+mod console;
+mod dispatch;
+mod model;
+mod outbound;
+mod service;
+mod store;
+
+pub use cli::main;
 
 /// Settings for a property test that tries the same `cases` on every run.
 #[cfg(test)]

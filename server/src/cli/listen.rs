@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use console::style;
 use http::{HeaderMap, Method, StatusCode};
 use sealpost_core::{CHALLENGE_HEADER, CHALLENGE_RESPONSE_HEADER, Key, Scheme, Webhook};
@@ -14,8 +14,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::client::{Client, Refused, Target};
 use super::inbox::{Inbox, Letter, reply};
+use super::signals;
+use super::signing::Signing;
 use super::terminal::{escaped, escaped_line, note, readable, say};
-use super::{signals, signing};
+use crate::outbound::secret;
 
 const DEFAULT_PORT: u16 = 7481;
 
@@ -53,15 +55,8 @@ pub struct Flags {
     /// Print one JSON line for each request
     #[arg(long)]
     json: bool,
-    /// How requests are signed
-    #[arg(long, default_value_t, value_parser = signing::schemes(), ignore_case = true)]
-    scheme: Scheme,
-    /// The signature's header, for `timestamped`
-    #[arg(long, value_name = "NAME")]
-    signature_header: Option<String>,
-    /// The webhook's id, for a whpk_ key
-    #[arg(long, value_name = "ID")]
-    endpoint_id: Option<String>,
+    #[command(flatten)]
+    signing: Signing,
     #[command(flatten)]
     target: Target,
 }
@@ -71,22 +66,15 @@ impl Flags {
         let interrupted = signals::interruption()?;
         let port = self.port.unwrap_or(if self.register { 0 } else { DEFAULT_PORT });
         let inbox = Inbox::open(SocketAddr::new(self.host, port)).await?;
-        let secret = match self.register {
-            true => Some(crate::outbound::secret::generate(Default::default()).expose().to_owned()),
-            false => std::env::var("SEALPOST_SECRET").ok(),
+        let secret = self.register.then(|| secret::generate(Default::default()));
+        let keys = match &secret {
+            Some(secret) => vec![Key::parse(self.registered_scheme()?, secret.expose())?],
+            None if self.signing.has_secret() => self.signing.keys()?,
+            None => Vec::new(),
         };
-        let keys = secret.iter().map(|secret| Key::parse(self.scheme, secret));
-        let keys: Vec<_> = keys.collect::<Result<_, _>>().context("SEALPOST_SECRET")?;
-        let mut webhook = Webhook::new(self.scheme, &keys);
-        if let Some(name) = &self.signature_header {
-            webhook = webhook.with_header(name)?;
-        }
-        if let Some(id) = &self.endpoint_id {
-            webhook = webhook.with_endpoint_id(id)?;
-        }
-        let webhook = (!keys.is_empty()).then_some(webhook);
+        let webhook = Some(self.signing.webhook(&keys)?).filter(|_| !keys.is_empty());
 
-        let Some(secret) = secret.filter(|_| self.register) else {
+        let Some(secret) = secret else {
             if webhook.is_none() {
                 note("SEALPOST_SECRET is not set, so signatures are not checked");
             }
@@ -95,7 +83,7 @@ impl Flags {
         // A closed terminal must not leave the webhook behind either.
         let mut hangup = signal(SignalKind::hangup())?;
         let client = self.target.client()?;
-        let id = self.create_webhook(&client, inbox.address, &secret).await?;
+        let id = self.create_webhook(&client, inbox.address, secret.expose()).await?;
         note(format_args!("registered {id} until this command ends"));
         let result = tokio::select! {
             result = self.receive(inbox, webhook, &interrupted) => result,
@@ -103,6 +91,15 @@ impl Flags {
         };
         delete_webhook(&client, &id).await.with_context(|| format!("the webhook {id} is left behind"))?;
         result
+    }
+
+    fn registered_scheme(&self) -> anyhow::Result<Scheme> {
+        let name = self.signing.scheme_name.as_str();
+        ensure!(
+            matches!(name, "standard" | "timestamped"),
+            "--register takes `standard` or `timestamped`, not `{name}`"
+        );
+        Ok(self.signing.scheme())
     }
 
     async fn create_webhook(
@@ -116,24 +113,19 @@ impl Flags {
             id: String,
         }
 
-        if !matches!(self.scheme, Scheme::Standard | Scheme::Timestamped) {
-            bail!(
-                "Sealpost does not sign as {} does; --register takes `standard` or `timestamped`",
-                self.scheme
-            );
-        }
+        let scheme = self.signing.scheme();
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         let mut fields = json!({
             "url": format!("http://{address}/"),
             "description": "Temporary, made by `sealpost listen --register`",
-            "scheme": self.scheme.name(),
+            "scheme": scheme.name(),
             "secret": secret,
         });
-        if self.scheme == Scheme::Timestamped {
+        if scheme == Scheme::Timestamped {
             fields["signature_header"] =
-                self.signature_header.as_deref().unwrap_or(self.scheme.signature_header()).into();
+                self.signing.signature_header.as_deref().unwrap_or(scheme.signature_header()).into();
         }
         if !self.events.is_empty() {
             fields["events"] = self.events.iter().map(|name| name.trim()).collect();
@@ -189,7 +181,13 @@ impl Flags {
 
     fn as_text(&self, letter: &Letter, verdict: &Option<Result<(), String>>) -> String {
         let Letter { request, at, .. } = letter;
-        let id = self.scheme.id_headers().iter().find_map(|name| letter.header(name)).unwrap_or("(no id)");
+        let id = self
+            .signing
+            .scheme()
+            .id_headers()
+            .iter()
+            .find_map(|name| letter.header(name))
+            .unwrap_or("(no id)");
         let heading = escaped_line(&format!("{} {} {id}", request.method(), request.uri()));
         let verdict = match verdict {
             None => style("not checked".to_owned()).yellow(),

@@ -3,11 +3,10 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use tokio::signal::unix::{SignalKind, signal};
-
 use super::data_dir::ADMIN_KEY_VARIABLE;
 use super::flags::{Flags, LogFormat};
 use super::server::Server;
+use super::signals::stop_signal;
 
 pub async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     let logs =
@@ -29,17 +28,6 @@ pub async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         tracing::info!("stopping: letting the attempts in flight finish");
     };
     server.run_until(stop).await.map(|()| ExitCode::SUCCESS)
-}
-
-/// Resolves at SIGTERM or Ctrl-C, from the moment that this is called.
-pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
 }
 
 fn greet(server: &Server) -> io::Result<()> {

@@ -3,9 +3,8 @@
 use std::time::Duration;
 use std::{io, process};
 
+use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-
-use super::serve::stop_signal;
 
 /// `timeout` and `npm` pass one signal on twice, which is not a person insisting.
 const ECHO: Duration = Duration::from_secs(1);
@@ -16,6 +15,17 @@ pub struct Interrupted;
 
 impl Interrupted {
     pub const EXIT_CODE: u8 = 130;
+}
+
+/// Resolves at SIGTERM or Ctrl-C, from the moment that this is called.
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
 }
 
 /// A token that the first signal cancels. A later one ends the process at once.

@@ -1,4 +1,4 @@
-//! What `sign` and `verify` share: the flags that describe an endpoint, its secrets, and the exit codes.
+//! What `sign`, `verify` and `listen` share: the flags that describe an endpoint, its secrets, and the exit codes.
 
 use std::env;
 use std::io::Read;
@@ -13,14 +13,15 @@ use sealpost_core::{Key, Scheme, Webhook};
 use super::exit;
 use super::input::Input;
 use crate::model::time::Timestamp;
+use crate::service::sources::{scheme_named, scheme_names};
 
 const SECRET_VARIABLE: &str = "SEALPOST_SECRET";
 
 #[derive(clap::Args)]
 pub struct Signing {
     /// How the sender signs
-    #[arg(long, default_value_t, value_parser = schemes(), ignore_case = true)]
-    pub scheme: Scheme,
+    #[arg(long = "scheme", value_name = "SCHEME", default_value = "standard", value_parser = schemes(), ignore_case = true)]
+    pub scheme_name: String,
     /// Read secrets from this file, one a line and the newest first, in place of SEALPOST_SECRET
     #[arg(long, value_name = "FILE")]
     secret_file: Option<PathBuf>,
@@ -29,17 +30,25 @@ pub struct Signing {
     raw: bool,
     /// The signature's header, for `timestamped`
     #[arg(long, value_name = "NAME")]
-    signature_header: Option<String>,
+    pub signature_header: Option<String>,
     /// The webhook's id, for a whpk_ or whsk_ key
     #[arg(long, value_name = "ID")]
     endpoint_id: Option<String>,
 }
 
 impl Signing {
+    pub fn scheme(&self) -> Scheme {
+        scheme_named(&self.scheme_name).expect("the flag takes only the names of schemes")
+    }
+
+    pub fn has_secret(&self) -> bool {
+        self.secret_file.is_some() || env::var_os(SECRET_VARIABLE).is_some()
+    }
+
     pub fn keys(&self) -> anyhow::Result<Vec<Key>> {
-        ensure!(!(self.raw && self.scheme == Scheme::Discord), "a discord key is hex: leave out --raw");
+        ensure!(!(self.raw && self.scheme() == Scheme::Discord), "a discord key is hex: leave out --raw");
         let key =
-            |text: &str| if self.raw { Key::raw(text.as_bytes()) } else { Key::parse(self.scheme, text) };
+            |text: &str| if self.raw { Key::raw(text.as_bytes()) } else { Key::parse(self.scheme(), text) };
         let Some(path) = &self.secret_file else {
             let secret = env::var(SECRET_VARIABLE).ok();
             let secret = secret.with_context(|| format!("set {SECRET_VARIABLE}, or give --secret-file"))?;
@@ -58,13 +67,13 @@ impl Signing {
     }
 
     pub fn webhook<'a>(&'a self, keys: &'a [Key]) -> anyhow::Result<Webhook<'a>> {
-        let mut webhook = Webhook::new(self.scheme, keys);
+        let mut webhook = Webhook::new(self.scheme(), keys);
         if let Some(name) = &self.signature_header {
-            ensure!(self.scheme == Scheme::Timestamped, "--signature-header needs --scheme timestamped");
+            ensure!(self.scheme() == Scheme::Timestamped, "--signature-header needs --scheme timestamped");
             webhook = webhook.with_header(name)?;
         }
         if let Some(id) = &self.endpoint_id {
-            ensure!(self.scheme == Scheme::Standard, "--endpoint-id needs --scheme standard");
+            ensure!(self.scheme() == Scheme::Standard, "--endpoint-id needs --scheme standard");
             webhook = webhook.with_endpoint_id(id)?;
         }
         Ok(webhook)
@@ -109,10 +118,6 @@ pub fn exit_code(outcome: anyhow::Result<ExitCode>) -> ExitCode {
     })
 }
 
-/// The core's schemes, and the API's name for `standard` with an Ed25519 key.
-pub fn schemes() -> impl TypedValueParser<Value = Scheme> {
-    let names = Scheme::ALL.map(Scheme::name).into_iter().chain(["ed25519"]);
-    PossibleValuesParser::new(names).try_map(|name| {
-        if name.eq_ignore_ascii_case("ed25519") { Ok(Scheme::Standard) } else { name.parse() }
-    })
+fn schemes() -> impl TypedValueParser<Value = String> {
+    PossibleValuesParser::new(scheme_names()).map(|name| name.to_ascii_lowercase())
 }

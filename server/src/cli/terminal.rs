@@ -3,7 +3,10 @@
 use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 
-use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+pub use crate::model::display::counted;
+use crate::model::display::lay_out;
 
 /// Prints a line. A reader that has gone, as `head` does, is no reason to panic.
 pub fn say(line: impl Display) {
@@ -38,14 +41,9 @@ pub fn escaped_line(text: &str) -> String {
 pub fn readable(body: &[u8]) -> String {
     let text = String::from_utf8_lossy(body);
     match serde_json::from_str::<serde::de::IgnoredAny>(&text) {
-        Ok(_) => escaped(&indented(&text)),
+        Ok(_) => escaped(&lay_out(&text).map(|(gap, token, _)| gap + token).collect::<String>()),
         Err(_) => escaped(text.trim_end()),
     }
-}
-
-/// Such as `1 event` or `1,200 events`.
-pub fn counted(count: u64, one: &str, many: &str) -> String {
-    format!("{} {}", HumanCount(count), if count == 1 { one } else { many })
 }
 
 /// A bar of bytes on stderr, if that is a terminal. It clears itself when dropped.
@@ -58,33 +56,6 @@ pub fn progress(verb: &'static str, total: Option<u64>) -> ProgressBar {
     };
     let style = ProgressStyle::with_template(template).expect("the templates are valid");
     bar.with_style(style).with_prefix(verb).with_finish(ProgressFinish::AndClear)
-}
-
-/// Changes only the white space of valid JSON: parsing it would reorder keys and round numbers.
-fn indented(json: &str) -> String {
-    const DEEPEST: usize = 32;
-    let mut text = String::with_capacity(2 * json.len());
-    let (mut depth, mut in_string, mut after_backslash, mut last) = (0, false, false, ' ');
-    for character in json.chars() {
-        if in_string {
-            in_string = after_backslash || character != '"';
-            after_backslash = !after_backslash && character == '\\';
-        } else if character.is_ascii_whitespace() {
-            continue;
-        } else {
-            let (opened, closes) = (matches!(last, '{' | '['), matches!(character, '}' | ']'));
-            depth = depth + usize::from(opened) - usize::from(closes);
-            if opened != closes || last == ',' {
-                text.push('\n');
-                text.extend(std::iter::repeat_n("  ", depth.min(DEEPEST)));
-            } else if last == ':' {
-                text.push(' ');
-            }
-            (in_string, last) = (character == '"', character);
-        }
-        text.push(character);
-    }
-    text
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ pub enum Target {
 }
 
 impl Target {
-    /// `None` if the webhook or the tenant has just been deleted.
+    /// `None` if the webhook or the tenant has just been deleted. A key stays for as long as it has jobs.
     pub fn of(parcel: &Parcel, catalog: &Catalog) -> Option<Self> {
         let tenant = parcel.lane.tenant;
         let Some(one_off) = &parcel.letter.one_off else {

@@ -5,11 +5,6 @@ use std::time::Duration;
 
 use super::time::Tick;
 
-/// A URL's scheme, host and port: all that an alert shows of it, since paths and queries often hold tokens.
-pub fn origin(url: &str) -> String {
-    url::Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
-}
-
 /// Bounds each type of alert to so many a minute.
 #[derive(Debug, Default)]
 pub struct Throttle {

@@ -15,7 +15,7 @@ pub struct Key {
     pub created_at: Timestamp,
     pub name: String,
     pub scopes: Vec<Scope>,
-    /// SHA-256 of the key itself, which is not kept.
+    /// A SHA-256 hash derived from the key, which is not kept.
     pub hash: [u8; 32],
     /// The key's last characters, to tell it from others in a list.
     pub hint: String,

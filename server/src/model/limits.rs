@@ -19,6 +19,8 @@ pub const SUBSCRIPTIONS: usize = 256;
 pub const CHANNELS: usize = 32;
 pub const CHANNEL_BYTES: usize = 128;
 pub const FILTER_PATHS: usize = 32;
+/// Each event is compared with every one, on the store's thread.
+pub const FILTER_VALUES: usize = 128;
 pub const FILTER_DEPTH: usize = 16;
 pub const CUSTOM_HEADERS: usize = 32;
 pub const MAX_CONCURRENCY: u32 = 256;

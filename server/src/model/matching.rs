@@ -63,20 +63,22 @@ pub struct Body<'a> {
     bytes: &'a [u8],
     /// The members of each object or array opened so far, by its path.
     opened: HashMap<String, HashMap<String, &'a RawValue>>,
+    /// What is at each path asked for so far, unless that is nothing, an object or an array.
+    scalars: HashMap<String, Option<Value>>,
 }
 
 impl<'a> Body<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, opened: HashMap::new() }
+        Self { bytes, opened: HashMap::new(), scalars: HashMap::new() }
     }
 
     fn has(&mut self, path: &str, wanted: &Value) -> bool {
-        let scalar = self.find(path).map(RawValue::get).filter(|text| !text.starts_with(['{', '[']));
-        let Some(found) = scalar.and_then(|text| serde_json::from_str(text).ok()) else { return false };
-        match wanted {
-            Value::Array(choices) => choices.iter().any(|choice| equal(choice, &found)),
-            choice => equal(choice, &found),
+        if !self.scalars.contains_key(path) {
+            let scalar = self.find(path).map(RawValue::get).filter(|text| !text.starts_with(['{', '[']));
+            self.scalars.insert(path.to_owned(), scalar.and_then(|text| serde_json::from_str(text).ok()));
         }
+        let Some(found) = &self.scalars[path] else { return false };
+        choices(wanted).iter().any(|choice| equal(choice, found))
     }
 
     fn find(&mut self, path: &str) -> Option<&'a RawValue> {
@@ -87,6 +89,11 @@ impl<'a> Body<'a> {
         }
         self.opened[parent].get(name).copied()
     }
+}
+
+/// The values that a filter accepts at one path.
+pub fn choices(wanted: &Value) -> &[Value] {
+    wanted.as_array().map_or(std::slice::from_ref(wanted), Vec::as_slice)
 }
 
 fn members(json: &[u8]) -> HashMap<String, &RawValue> {

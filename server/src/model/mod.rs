@@ -4,6 +4,7 @@ pub mod alert;
 pub mod answer;
 pub mod attempt;
 pub mod delivery;
+pub mod display;
 pub mod event;
 pub mod health;
 pub mod id;

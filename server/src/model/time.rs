@@ -7,6 +7,8 @@ use std::{fmt, time};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use super::problem::excerpt;
+
 /// Wall-clock time, in milliseconds since the Unix epoch. Written as RFC 3339 in UTC.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, utoipa::ToSchema)]
 #[schema(value_type = String, format = DateTime, example = "2027-01-02T09:30:00.000Z")]
@@ -61,7 +63,10 @@ impl FromStr for Timestamp {
         const YEAR_ZERO_MS: i64 = -62_167_219_200_000;
         let millis = text.trim().parse().ok().map(|time: jiff::Timestamp| time.as_millisecond());
         millis.filter(|millis| *millis >= YEAR_ZERO_MS).map(Self).ok_or_else(|| {
-            format!("{text:.60?} is not an RFC 3339 time with an offset, such as 2027-01-02T09:30:00Z")
+            format!(
+                "{:?} is not an RFC 3339 time with an offset, such as 2027-01-02T09:30:00Z",
+                excerpt(text)
+            )
         })
     }
 }

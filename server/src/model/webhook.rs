@@ -126,3 +126,8 @@ impl Webhook {
         }
     }
 }
+
+/// A URL's scheme, host and port: all that an alert shows of it, since paths and queries often hold tokens.
+pub fn origin(url: &str) -> String {
+    url::Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
+}

@@ -124,7 +124,9 @@ pub(super) fn with_verifier<T>(source: &Source, task: impl FnOnce(Webhook<'_>, S
 /// Slack and Discord accept a URL only if it answers a signed check in their own way.
 fn handshake(scheme: Scheme, fields: &HashMap<String, &RawValue>) -> Option<Received> {
     Some(Received::Handshake(match (scheme, fields.get("type")?.get()) {
-        (Scheme::Slack, "\"url_verification\"") => Some(json!({"challenge": fields.get("challenge")})),
+        (Scheme::Slack, "\"url_verification\"") => {
+            Some(json!({"challenge": serde_json::from_str::<String>(fields.get("challenge")?.get()).ok()?}))
+        }
         (Scheme::Discord, "0") => None,
         (Scheme::Discord, "1") if !fields.contains_key("event") => Some(json!({"type": 1})),
         _ => return None,

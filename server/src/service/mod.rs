@@ -13,6 +13,7 @@ pub mod jobs;
 pub mod keys;
 mod monitoring;
 pub mod pipelines;
+mod probes;
 pub mod rotation;
 pub mod sessions;
 pub mod sources;
@@ -27,7 +28,6 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 pub use self::access::Permit;
@@ -42,9 +42,6 @@ use crate::outbound::Outbound;
 use crate::store::Store;
 
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
-
-/// Test sends and endpoint challenges in flight, which do not go through the dispatcher's bounds.
-const PROBES: usize = 32;
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -75,7 +72,7 @@ pub struct Context {
     token_key: [u8; 32],
     /// The one sign-in link that has been printed and not yet used.
     sign_in_link: Mutex<Option<caller::Credential>>,
-    probes: Semaphore,
+    probes: probes::Probes,
 }
 
 impl Service {
@@ -95,7 +92,7 @@ impl Service {
             // Salted, so that a portal link gives its holder nothing to guess the admin key against.
             token_key: caller::digest(&[b"sealpost tokens", &admin.proof, &salt]),
             sign_in_link: Mutex::new(None),
-            probes: Semaphore::new(PROBES),
+            probes: probes::Probes::default(),
         })))
     }
 

@@ -172,13 +172,19 @@ impl SourceInput {
     }
 }
 
-/// Sealpost's own name for Standard Webhooks with Ed25519 is accepted too.
-pub(super) fn scheme_named(name: &str) -> Result<Scheme> {
-    if name == "ed25519" {
+/// Sealpost's own name for Standard Webhooks with an Ed25519 key.
+const ED25519: &str = "ed25519";
+
+pub fn scheme_names() -> Vec<&'static str> {
+    Scheme::ALL.map(Scheme::name).into_iter().chain([ED25519]).collect()
+}
+
+pub fn scheme_named(name: &str) -> Result<Scheme> {
+    if name == ED25519 {
         return Ok(Scheme::Standard);
     }
     name.parse().map_err(|_| {
-        let names = Scheme::ALL.map(Scheme::name).join(", ");
+        let names = scheme_names().join(", ");
         Problem::invalid("scheme", format_args!("is {:?}; use one of {names}", excerpt(name)))
     })
 }

@@ -9,14 +9,13 @@ use utoipa::ToSchema;
 
 use super::Result;
 use super::fields::{self, Patch, present};
-use crate::model::alert::origin;
 use crate::model::limits;
-use crate::model::matching::{Filter, is_pattern};
+use crate::model::matching::{Filter, choices, is_pattern};
 use crate::model::problem::{Problem, excerpt};
 use crate::model::signing::{Scheme, Secret, Secrets, Style};
 use crate::model::tenant::TenantNo;
 use crate::model::time::Seconds;
-use crate::model::webhook::{DisabledReason, Webhook, WebhookStatus};
+use crate::model::webhook::{DisabledReason, Webhook, WebhookStatus, origin};
 use crate::model::wire::Json;
 use crate::outbound::{self, secret};
 
@@ -193,15 +192,14 @@ fn patterns(patterns: Vec<String>) -> Result<Option<Vec<String>>> {
 
 fn filter(filter: Filter) -> Result<Filter> {
     limits::check_count("filter", filter.0.len(), limits::FILTER_PATHS)?;
+    let values = filter.0.values().map(|wanted| choices(wanted).len()).sum();
+    limits::check_count("filter", values, limits::FILTER_VALUES)?;
     limits::check_bytes("filter", Json::of(&filter).text().len(), limits::SETTING_BYTES)?;
     let scalar = |value: &Value| !value.is_array() && !value.is_object();
     for (path, wanted) in &filter.0 {
         let fault = if path.split('.').any(str::is_empty) || path.split('.').count() > limits::FILTER_DEPTH {
             "is not a dotted path of at most 16 steps, such as \"data.customer.country\""
-        } else if !wanted
-            .as_array()
-            .map_or(scalar(wanted), |list| !list.is_empty() && list.iter().all(scalar))
-        {
+        } else if choices(wanted).is_empty() || !choices(wanted).iter().all(scalar) {
             "needs a string, number, boolean or null, or a list of those; reach into objects with dots in the path"
         } else {
             continue;

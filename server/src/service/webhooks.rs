@@ -5,16 +5,15 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::sync::SemaphorePermit;
 use utoipa::ToSchema;
 
 use super::access::{ManageWebhooks, ReadWebhooks};
 use super::fields::{self, present};
+use super::probes::Probe;
 use super::rotation::{Rotation, SecretView};
 use super::webhook_input::WebhookInput;
 use super::{Idempotency, Permit, Result};
 use crate::dispatch::{Target, shipment_to};
-use crate::model::alert::origin;
 use crate::model::answer::Answer;
 use crate::model::attempt::Attempt;
 use crate::model::id::{Kind, PublicId};
@@ -26,7 +25,7 @@ use crate::model::problem::{Code, Problem};
 use crate::model::replay::{Include, Replay};
 use crate::model::signing::{Scheme, Secret};
 use crate::model::time::{Seconds, Timestamp};
-use crate::model::webhook::{DisabledReason, Webhook, WebhookStatus};
+use crate::model::webhook::{DisabledReason, Webhook, WebhookStatus, origin};
 use crate::model::wire::{self, Json};
 use crate::store::{self, Ledger};
 
@@ -120,6 +119,7 @@ impl Permit<ManageWebhooks> {
         self.write(move |ledger, tenant| {
             ledger.once(once, |ledger| {
                 ledger.check_count::<Webhook>(tenant, limits::WEBHOOKS_PER_TENANT)?;
+                ledger.check_last_room()?;
                 (webhook.id, webhook.created_at) = (ledger.new_id(), ledger.now().wall);
                 let webhook = ledger.save_webhook(webhook)?;
                 auditor.record(ledger, "webhook.created", tenant, details(&webhook))?;
@@ -142,7 +142,12 @@ impl Permit<ManageWebhooks> {
         self.write(move |ledger, tenant| {
             // Applied again, since the webhook may have changed during the checks above.
             let old = ledger.find::<Webhook>(tenant, &id)?;
-            let webhook = ledger.save_webhook(input.apply((*old).clone())?)?;
+            let webhook = input.apply((*old).clone())?;
+            // Resuming a webhook may be just what frees the disk.
+            if webhook.status == old.status || webhook.url != old.url {
+                ledger.check_last_room()?;
+            }
+            let webhook = ledger.save_webhook(webhook)?;
             let new_secret = webhook.secrets.current != old.secrets.current;
             let mut details = details(&webhook);
             (details["url_changed"], details["secret_changed"]) =
@@ -250,15 +255,14 @@ impl Permit<ManageWebhooks> {
         self.service.outbound.challenge(shipment).await
     }
 
-    fn probe(&self) -> Result<SemaphorePermit<'_>> {
+    fn probe(&self) -> Result<Probe<'_>> {
         if self.service.policy.hold_deliveries {
             return Err(Problem::new(
                 Code::Conflict,
                 "this server was started with --hold-deliveries, and sends nothing",
             ));
         }
-        let busy = |_| Problem::new(Code::Overloaded, "too many test sends are in flight; try again shortly");
-        self.service.probes.try_acquire().map_err(busy)
+        self.service.probes.start(self.tenant)
     }
 }
 

@@ -35,7 +35,7 @@ pub use self::clock::Clock;
 use self::engine::Folder;
 pub use self::error::{Error, Failure, Result};
 use self::inbox::{Inbox, Operation, Reply};
-pub use self::ledger::{Gauges, JobFilter, Ledger, StoredEvent, Submission, Topic};
+pub use self::ledger::{JobFilter, Ledger, StoredEvent, Submission, Topic};
 pub use self::records::FORMAT_VERSION;
 use self::writer::Writer;
 use crate::model::policy::Policy;

@@ -44,8 +44,9 @@ pub mod tag {
     pub const DELIVERIES: u8 = 12;
     pub const ATTEMPTS: u8 = 13;
     pub const ANSWERS: u8 = 14;
-    pub const ANSWER_HEAP: u8 = 15;
-    pub const HEAP: u8 = 16;
+    pub const RETIRED_URLS: u8 = 15;
+    pub const ANSWER_HEAP: u8 = 16;
+    pub const HEAP: u8 = 17;
 }
 
 /// The one row that every commit writes.
@@ -110,7 +111,7 @@ pub struct AnswerRow {
     pub name: [u64; 2],
     pub request: [u64; 2],
     pub expires: Tick,
-    /// Sealed with a key that only the same request yields.
+    /// Sealed with a key that only the same request yields, and then as any secret is.
     pub answer: Blob,
 }
 

@@ -34,8 +34,10 @@ pub struct Tables {
     pub attempts: Table<2, Attempt>,
     /// Sealed catalog objects.
     pub settings: Table<1, Blob>,
-    /// Every URL that a webhook has had, by tenant and version.
+    /// The URLs that webhooks have or had, by tenant and version.
     pub urls: Table<2, String>,
+    /// Keys of `urls`, by the place in the commit order at which each went out of use.
+    pub retired_urls: Table<1, [u64; 2]>,
     /// By tenant and webhook.
     pub streaks: Table<2, Streak>,
     /// By kind, tenant and webhook: the stretch of the commit order that is left to do.
@@ -83,6 +85,7 @@ impl Tables {
             attempts: Table::new(&disk, tag::ATTEMPTS),
             settings: Table::new(&disk, tag::SETTINGS),
             urls: Table::new(&disk, tag::URLS),
+            retired_urls: Table::new(&disk, tag::RETIRED_URLS),
             streaks: Table::new(&disk, tag::STREAKS),
             chores: Table::new(&disk, tag::CHORES),
             pruned: Table::new(&disk, tag::PRUNED),
@@ -186,6 +189,7 @@ impl Tables {
         self.attempts.flush(&mut batch);
         self.settings.flush(&mut batch);
         self.urls.flush(&mut batch);
+        self.retired_urls.flush(&mut batch);
         self.streaks.flush(&mut batch);
         self.chores.flush(&mut batch);
         self.pruned.flush(&mut batch);

@@ -45,6 +45,13 @@ fn a_server_that_refuses_loopback_names_the_flag() {
 }
 
 #[test]
+fn flags_that_would_be_ignored_are_refused() {
+    let server = Server::start();
+    run(&server, &["listen", "--register", "--scheme=ed25519"]).expect(1, &["not `ed25519`"]);
+    run(&server, &["listen", "--port=0", "--signature-header=x-sig"]).expect(1, &["--scheme timestamped"]);
+}
+
+#[test]
 fn a_challenge_is_answered_a_forgery_is_rejected_and_text_stays_text() {
     let mut listener =
         Process::spawn(sealpost().args(["listen", "--port=0", "--count=2"]).env("SEALPOST_SECRET", SECRET));

@@ -210,3 +210,34 @@ fn clients_that_do_not_read_large_replies_get_a_503_while_small_requests_go_on()
     drop(stalled);
     wait_until("large replies to resume", || scene.api.get("/v1/events").is_success());
 }
+
+#[test]
+fn one_tenants_hanging_tests_leave_room_for_anothers() {
+    let (scene, other) = (Scene::new(json!({"timeout": 60})), Receiver::tls());
+    scene.receiver.always(Reply::hang());
+    let head = format!(
+        "POST {} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {ADMIN_KEY}\r\n\r\n",
+        scene.path("/test")
+    );
+    let _hanging: Vec<_> = (0..8).map(|_| raw(&scene.server, &head)).collect();
+    scene.receiver.wait(8);
+    scene.api.post(&scene.path("/test"), "").problem(503);
+
+    let tenant = scene.api.new_tenant("other");
+    let webhook = tenant.webhook(json!({"url": other.url("/")}));
+    assert_eq!(
+        tenant.post(&format!("/v1/webhooks/{}/test", id(&webhook)), "").expect(200)["status_code"],
+        200
+    );
+}
+
+#[test]
+fn a_filter_has_a_bounded_number_of_values() {
+    let (scene, values) = (Scene::new(json!({})), Vec::from_iter(0..64));
+    scene.change(json!({"filter": {"a": values, "b": values}}));
+    assert_past(
+        scene.api.patch(&scene.path(""), json!({"filter": {"a": values, "b": values, "c": 1}})),
+        422,
+        "128",
+    );
+}

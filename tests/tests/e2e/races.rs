@@ -125,3 +125,22 @@ fn publishing_while_webhooks_come_and_go_leaves_nothing_pending() {
     assert_eq!(scene.api.list("/v1/deliveries").len() as u64, counts.iter().sum::<u64>());
     assert_eq!(scene.api.list(&scene.path("/deliveries?status=delivered")).len(), 200);
 }
+
+#[test]
+fn a_job_whose_key_is_deleted_during_its_upload_is_refused() {
+    let (server, receiver) = (Server::start(), Receiver::tls());
+    let (_, key) = server.api().new_key(json!({}));
+    let body = json!({"callback_url": receiver.url("/")}).to_string();
+    let head = format!(
+        "POST /v1/jobs HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\nExpect: 100-continue\r\n\
+         Content-Length: {}\r\n\r\n",
+        text(&key["key"]),
+        body.len()
+    );
+    let mut upload = raw(&server, &head);
+    assert_says(&status_line(&mut upload), &["100"]);
+    server.api().delete(&format!("/v1/keys/{}", id(&key))).expect(204);
+    std::io::Write::write_all(&mut upload, body.as_bytes()).unwrap();
+    assert_says(&status_line(&mut upload), &["401"]);
+    assert!(server.api().list("/v1/jobs").is_empty());
+}

@@ -127,3 +127,23 @@ fn below_the_disk_floor_intake_stops_while_deliveries_and_reads_go_on() {
     scene.api.delete(&event_path(&event)).expect(204);
     assert!(scene.api.list("/v1/events").is_empty());
 }
+
+#[test]
+fn a_former_url_is_kept_for_as_long_as_a_message_shows_it() {
+    let scene = Scene::with(Server::build().flag("--retention", "200ms"), json!({}));
+    let urls = ["/first-token", "/second-token"].map(|path| scene.receiver.url(path));
+    let backup_has = |url: &str| {
+        let backup = scene.api.get("/v1/backup").body;
+        backup.windows(url.len()).any(|bytes| bytes == url.as_bytes())
+    };
+    scene.change(json!({"url": urls[0]}));
+    let job = scene.api.submit(json!({"webhook_id": scene.webhook["id"]}));
+    scene.change(json!({"url": urls[1]}));
+    scene.api.delete(&scene.path("")).expect(204);
+    wait_until_gone(&scene.api, &event_path(&scene.publish()));
+    assert_eq!(scene.api.get(&job_path(&job, "")).expect(200)["callback"]["url"], urls[0]);
+    assert!(backup_has(&urls[0]));
+
+    scene.api.post(&job_path(&job, "/cancel"), "").expect(200);
+    wait_until("the URLs to go", || !urls.iter().any(|url| backup_has(url)));
+}

@@ -170,3 +170,18 @@ fn a_source_verifies_ed25519_with_the_public_key_and_its_endpoint_id() {
     }
     assert_eq!(each(&downstream.api().list("/v1/events"), "/type"), json!(["invoice.paid"]));
 }
+
+#[test]
+fn slacks_url_check_is_answered_whatever_its_challenge() {
+    let server = Server::start();
+    let url = &source(&server.api(), json!({"scheme": "slack"}))["url"];
+    let check = |challenge: &str| {
+        let body = format!(r#"{{"type":"url_verification","challenge":{challenge}}}"#);
+        post(url, headers("slack", SECRET, body.as_bytes(), 0), body.as_bytes()).send()
+    };
+    assert_eq!(check(r#""abc""#).expect(200), json!({"challenge": "abc"}));
+    assert!(server.api().list("/v1/events").is_empty());
+    for odd in ["1e999", r#""\ud800""#, "[[]]"] {
+        check(odd).expect(202);
+    }
+}

@@ -1,14 +1,13 @@
-//! Showing a body. JSON is laid out token by token, so its numbers, strings and order stay as they are.
+//! Showing a body.
 
 use maud::{Markup, html};
 
 use super::{parts, text};
+use crate::model::display;
 use crate::model::wire::Json;
 
 /// How much of a body a page shows.
 const SHOWN_BYTES: usize = 32 << 10;
-/// Deeper levels are not indented further.
-const INDENT_LEVELS: usize = 24;
 
 /// A card for a body, with a link to all of it if `download` is given.
 pub fn body(title: &str, bytes: &[u8], download: Option<String>) -> Markup {
@@ -38,32 +37,20 @@ pub fn json(title: &str, json: Option<&Json>, download: Option<String>) -> Marku
 
 /// The start of valid JSON, indented and coloured, and whether there is more.
 fn lay_out(json: &str) -> (Markup, bool) {
-    let (mut pieces, mut depth, mut room) = (Vec::new(), 0, SHOWN_BYTES);
-    let (mut rest, mut previous) = (json.trim_ascii(), "");
-    while !rest.is_empty() && room > 0 {
-        let token = first_token(rest);
-        let shown = &token[..token.floor_char_boundary(room)];
-        let (closes, follows_opening) = (matches!(token, "}" | "]"), matches!(previous, "{" | "["));
-        depth -= usize::from(closes);
-        let gap = match previous {
-            ":" => " ".to_owned(),
-            _ if previous == "," || closes != follows_opening => {
-                format!("\n{}", "  ".repeat(depth.min(INDENT_LEVELS)))
-            }
-            _ => String::new(),
-        };
-        depth += usize::from(matches!(token, "{" | "["));
-        let after = rest[token.len()..].trim_ascii_start();
+    let (mut pieces, mut room, mut is_cut) = (Vec::new(), SHOWN_BYTES, false);
+    for (gap, token, after) in display::lay_out(json) {
         let class = match token.as_bytes()[0] {
             b'"' if after.starts_with(':') => Some("key"),
             b'"' => Some("string"),
             b'{' | b'}' | b'[' | b']' | b',' | b':' => None,
             _ => Some("literal"),
         };
+        let shown = &token[..token.floor_char_boundary(room)];
         room = room.saturating_sub(gap.len() + token.len());
         pieces.push((gap, class, shown));
-        if shown.len() == token.len() {
-            (rest, previous) = (after, token);
+        if room == 0 {
+            is_cut = shown.len() < token.len() || !after.is_empty();
+            break;
         }
     }
     let content = html! {
@@ -71,16 +58,7 @@ fn lay_out(json: &str) -> (Markup, bool) {
             (gap) @if let Some(class) = class { span class=(class) { (token) } } @else { (token) }
         }
     };
-    (content, !rest.is_empty())
-}
-
-fn first_token(json: &str) -> &str {
-    if json.starts_with(['{', '}', '[', ']', ',', ':']) {
-        return &json[..1];
-    }
-    let mut values = serde_json::Deserializer::from_str(json).into_iter::<serde::de::IgnoredAny>();
-    values.next();
-    &json[..values.byte_offset().max(1)]
+    (content, is_cut)
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use maud::{Markup, html};
 
+pub use crate::model::display::{count, counted};
 use crate::model::time::{Seconds, Timestamp};
 
 /// A problem's detail as a sentence, with what it has in backticks as code.
@@ -21,18 +22,6 @@ pub fn sentence(detail: &str) -> Markup {
 pub fn capitalized(text: &str) -> String {
     let (first, rest) = text.split_at(text.ceil_char_boundary(1));
     first.to_uppercase() + rest
-}
-
-/// Such as `1,204,000`.
-pub fn count(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", count(number / 1000), number % 1000),
-    }
-}
-
-pub fn counted(number: u64, one: &str, many: &str) -> String {
-    format!("{} {}", count(number), if number == 1 { one } else { many })
 }
 
 pub fn milliseconds(milliseconds: u64) -> String {

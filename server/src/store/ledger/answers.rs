@@ -41,7 +41,8 @@ impl Ledger {
             if row.request != once.request {
                 return Err(conflict().into());
             }
-            let answer = vault::open(&once.key, &self.tables.answer_heap.get(row.answer)?);
+            let sealed: Vec<u8> = self.vault.open(&self.tables.answer_heap.get(row.answer)?)?;
+            let answer = vault::open(&once.key, &sealed);
             let answer = answer.and_then(|json| serde_json::from_slice(&json).ok());
             return answer.map(Some).ok_or_else(|| Error::damaged("an idempotent answer"));
         }
@@ -50,7 +51,7 @@ impl Ledger {
 
     pub(super) fn remember(&mut self, once: Option<Once>, answer: &impl Serialize) -> Result<()> {
         let Some(once) = once else { return Ok(()) };
-        let sealed = vault::seal(&once.key, Json::of(answer).text().into());
+        let sealed = self.vault.seal(&vault::seal(&once.key, Json::of(answer).text().into()));
         let answer = self.tables.answer_heap.put_as_is(&sealed)?;
         let (seq, expires) = (self.new_seq(), self.now().tick + IDEMPOTENCY_WINDOW);
         self.tables

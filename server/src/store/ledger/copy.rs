@@ -34,6 +34,7 @@ pub enum Piece {
     Url([u64; 2], String),
     Pruned(u64, Seq),
     Progress(Progress),
+    RetiredUrl(Seq, [u64; 2]),
 }
 
 stored! {
@@ -41,6 +42,7 @@ stored! {
         0 => Keyring(keyring), 1 => Setting(key, sealed), 2 => Chore(key, left), 3 => Streak(key, streak),
         4 => Event(row, body), 5 => Job(row, blobs), 6 => Delivery(delivery, attempts), 7 => Answer(seq, row, sealed),
         8 => Tally(key, tally), 9 => Url(key, url), 10 => Pruned(tenant, seq), 11 => Progress(progress),
+        12 => RetiredUrl(retired, url),
     }
 }
 
@@ -122,6 +124,8 @@ impl Ledger {
         pieces.extend(tables.chores.everything()?.into_iter().map(|(key, left)| Piece::Chore(key, left)));
         pieces
             .extend(tables.streaks.everything()?.into_iter().map(|(key, streak)| Piece::Streak(key, streak)));
+        let retired = tables.retired_urls.everything()?;
+        pieces.extend(retired.into_iter().map(|([retired], url)| Piece::RetiredUrl(retired, url)));
         Ok(())
     }
 
@@ -200,6 +204,7 @@ impl Piece {
             }
             Self::Tally(key, tally) => _ = tables.tallies.set(key, Some(tally))?,
             Self::Url(key, url) => _ = tables.urls.set(key, Some(url))?,
+            Self::RetiredUrl(retired, url) => _ = tables.retired_urls.set([retired], Some(url))?,
             Self::Pruned(tenant, seq) => _ = tables.pruned.set([tenant], Some(seq))?,
             Self::Progress(progress) => {
                 tables.counters.progress = progress;

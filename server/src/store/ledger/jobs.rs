@@ -6,7 +6,6 @@ use bytes::Bytes;
 
 use super::retention::STEP;
 use super::{Ledger, Topic};
-use crate::model::alert::origin;
 use crate::model::delivery::{Delivery, DeliveryStatus, FailureReason, MessageRef, State};
 use crate::model::id::{Id, Kind};
 use crate::model::job::{
@@ -19,7 +18,7 @@ use crate::model::parcel::Letter;
 use crate::model::problem::{Code, Problem};
 use crate::model::tenant::{Pipeline, TenantNo};
 use crate::model::time::Tick;
-use crate::model::webhook::Webhook;
+use crate::model::webhook::{Webhook, origin};
 use crate::model::wire::{self, Json, name_of};
 use crate::store::engine::{Direction, codec};
 use crate::store::lists::{List, hash};
@@ -170,6 +169,10 @@ impl Ledger {
     fn choose_route(&self, tenant: TenantNo, new: &NewJob) -> Result<(Option<Id>, Route)> {
         let catalog = self.catalog();
         let key = new.key.and_then(|id| catalog.get::<Key>(tenant, id)).map(Arc::as_ref);
+        if new.key.is_some() && key.is_none_or(|key| key.deleted) {
+            // It went after the request was authenticated, and with it the secret that would sign.
+            return Err(Problem::new(Code::Unauthorized, "the job's key has been deleted").into());
+        }
         let pipeline = key.and_then(|key| catalog.get::<Pipeline>(tenant, key.pipeline?)).map(Arc::as_ref);
         let route = match &new.destination {
             Destination::Webhook(id) => {

@@ -17,6 +17,7 @@ mod replay;
 mod retention;
 mod settings;
 mod tallies;
+mod urls;
 mod watchers;
 mod webhooks;
 
@@ -30,7 +31,6 @@ use parking_lot::{RwLock, RwLockReadGuard};
 pub use self::copy::{Piece, Stage};
 pub use self::events::{StoredEvent, Submission};
 pub use self::jobs::JobFilter;
-pub use self::queue::Gauges;
 pub use self::watchers::Topic;
 use self::watchers::Watchers;
 use super::tables::Tables;
@@ -137,6 +137,7 @@ impl Ledger {
         self.lose_overdue_jobs()?;
         self.do_next_chore()?;
         self.prune()?;
+        self.prune_urls()?;
         self.expire_answers()?;
         self.save_tallies_if_due()
     }

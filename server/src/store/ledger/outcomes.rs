@@ -6,7 +6,6 @@ use serde_json::json;
 
 use super::Ledger;
 use super::chores::Chore;
-use crate::model::alert::origin;
 use crate::model::attempt::Attempt;
 use crate::model::delivery::{Delivery, FailureReason, MessageRef, State};
 use crate::model::health::{self, Verdict};
@@ -14,7 +13,7 @@ use crate::model::id::Kind;
 use crate::model::job::Route;
 use crate::model::limits::ATTEMPTS_KEPT;
 use crate::model::time::Timestamp;
-use crate::model::webhook::{DisabledReason, Webhook, WebhookStatus};
+use crate::model::webhook::{DisabledReason, Webhook, WebhookStatus, origin};
 use crate::store::{Change, Report, Result};
 
 impl Ledger {

@@ -133,7 +133,8 @@ impl Ledger {
 
     /// When the delivery last failed, by an attempt or by its webhook being disabled, unless it has arrived.
     fn failed_at(&mut self, delivery: &Delivery, webhook: &Webhook) -> Result<Option<Timestamp>> {
-        let attempted = self.attempts(delivery.id.seq)?.pop().map(|(_, attempt)| attempt.at);
+        let last = self.tables.attempts.get([delivery.id.seq, delivery.attempts.into()])?;
+        let attempted = last.map(|attempt| attempt.at);
         Ok(match delivery.state {
             State::Delivered => None,
             State::Failed(FailureReason::WebhookDisabled) => {

@@ -41,8 +41,8 @@ impl Ledger {
         self.require_room(self.policy.min_free_disk)
     }
 
-    /// Lets work that was already accepted, such as a running job, use half of the floor.
-    pub(super) fn check_last_room(&mut self) -> Result<()> {
+    /// Lets settings, and work that was already accepted, such as a running job, use half of the floor.
+    pub fn check_last_room(&mut self) -> Result<()> {
         self.require_room(self.policy.min_free_disk / 2)
     }
 

@@ -67,7 +67,7 @@ impl Ledger {
         self.add_chore(Chore::EraseTenant, tenant, 0)
     }
 
-    /// Stores a key, a pipeline or a source. Webhooks have [`Ledger::save_webhook`].
+    /// Stores an item as it is. A change to a webhook's URL, status or pace needs [`Ledger::save_webhook`].
     pub fn save<T: Item>(&mut self, item: T) -> Result<Arc<T>> {
         let item = Arc::new(item);
         self.put_setting(T::setting(item.clone()))?;

@@ -6,7 +6,6 @@ use super::Ledger;
 use super::chores::Chore;
 use crate::model::delivery::LaneId;
 use crate::model::health::Streak;
-use crate::model::id::Seq;
 use crate::model::key::Key;
 use crate::model::replay::ReplayStatus;
 use crate::model::tenant::{Pipeline, TenantNo};
@@ -20,8 +19,8 @@ impl Ledger {
         let (now, tenant, seq) = (self.now(), webhook.tenant, webhook.id.seq);
         let old = self.catalog().at::<Webhook>(tenant, seq).cloned();
         if old.as_ref().is_none_or(|old| old.url != webhook.url) {
-            webhook.url_version = self.new_seq();
-            self.tables.urls.set([tenant.0.into(), webhook.url_version], Some(webhook.url.clone()))?;
+            old.iter().try_for_each(|old| self.retire_url(old))?;
+            webhook.url_version = self.add_url(&webhook)?;
         }
         webhook.note_outage(self.new_seq());
         if !webhook.is_disabled() {
@@ -57,6 +56,7 @@ impl Ledger {
             (pipeline.default_webhook == id).then(|| Pipeline { default_webhook: None, ..pipeline.clone() })
         })?;
         self.set_streak(&webhook, None)?;
+        self.retire_url(&webhook)?;
         self.remove_setting(&Setting::Webhook(webhook.clone()))?;
         self.changes.push(Change::Reconfigured(webhook.lane()));
         self.add_chore(Chore::FailPending, tenant, webhook.id.seq)
@@ -84,11 +84,6 @@ impl Ledger {
 
     pub(super) fn set_streak(&mut self, webhook: &Webhook, streak: Option<Streak>) -> Result<()> {
         self.tables.streaks.set(streak_key(webhook.lane()), streak).map(drop)
-    }
-
-    /// A URL that one of the tenant's webhooks has, or had.
-    pub(super) fn past_url(&mut self, tenant: TenantNo, version: Seq) -> Result<String> {
-        Ok(self.tables.urls.get([tenant.0.into(), version])?.cloned().unwrap_or_default())
     }
 }
 
