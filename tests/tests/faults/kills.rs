@@ -125,7 +125,9 @@ pub fn interrupt_first_starts(setup: Setup, name: &str, count: u64, aftermath: i
         assert_eq!(rig.offer(Size::TINY), 202);
         rig.settle_up();
         drop(rig);
-        fs::remove_dir_all(folder).unwrap();
+        fs::remove_dir_all(&folder).unwrap();
+        // Or the next power cut would bring it back, and the volume would fill.
+        fs::File::open(folder.parent().unwrap()).unwrap().sync_all().unwrap();
     }
     report(format!(
         "{count} {name} aimed at a first start, {early} before it was ready: every folder worked"
