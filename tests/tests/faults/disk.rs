@@ -1,12 +1,15 @@
 //! A disk that fills, empties and stops answering.
 
+use std::time::{Duration, Instant};
+
+use rand::distr::{Alphanumeric, SampleString};
 use sealpost_tests::*;
 
 use crate::audit::Size;
 use crate::load::{Load, Mix};
 use crate::rig::{Rig, setup};
 use crate::volume::Volume;
-use crate::{report, setting};
+use crate::{report, seeded, setting};
 
 #[test]
 fn when_another_program_fills_the_disk_intake_stops_until_it_is_freed() {
@@ -48,6 +51,38 @@ fn when_messages_fill_the_disk_intake_stops_until_they_are_pruned() {
     rig.settle_up();
     report(format!("messages of 1 MB taken before each 507: {taken:?}"));
     assert!(taken.iter().all(|count| *count >= taken[0] / 8), "the room did not come back");
+}
+
+/// What an operator does about a low disk must not be what fills it.
+#[test]
+fn pruning_a_large_history_fits_in_what_the_floor_leaves() {
+    let (mut random, count) = (seeded(3), setting("PRUNED", 20_000));
+    let Some(volume) = Volume::new(512 + count / 500) else { return };
+    let mut server = Server::build().flag("--data-dir", volume.path("data")).start();
+    let event = |_| json!({"type": "a", "data": Alphanumeric.sample_string(&mut random, 1000)});
+    let batch = json!({"events": Vec::from_iter((0..1000).map(event))}).to_string();
+    // The answers to idempotency keys outlive the events, so sled cannot free a segment without moving them.
+    for key in 0..count / 1000 {
+        let call = server.api().call("POST", "/v1/events/batch").header("idempotency-key", key.to_string());
+        call.body(batch.clone()).send().expect(202);
+    }
+    volume.fill(160 << 20);
+
+    server.setup.set("--retention", "1ms");
+    server.restart();
+    let (started, mut least_free) = (Instant::now(), u64::MAX);
+    let oldest = || server.api().get("/v1/events?order=asc&limit=1").expect(200)["data"][0]["id"].clone();
+    while let first @ Value::String(_) = oldest() {
+        wait_until("pruning to go on", || oldest() != first);
+        least_free = least_free.min(volume.free_bytes());
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    report(format!(
+        "{count} pruned in {:.0?}; of 160 MiB free, {} were left",
+        started.elapsed(),
+        least_free >> 20
+    ));
+    assert!(least_free > 16 << 20);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! sled, configured and driven so that a commit survives a power cut.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::path::Path;
 
@@ -13,11 +14,18 @@ use crate::store::Result;
 const SEGMENT_BYTES: usize = 8 << 20;
 /// The operating system caches the file already, and sled overshoots this figure several times.
 const CACHE_BYTES: u64 = 16 << 20;
+/// With less free disk than this, it is worth some speed to keep the file from growing.
+const LOW_BYTES: u64 = 1 << 30;
+const STROKES_PER_ROW: usize = 400;
 
 pub struct Disk {
     db: sled::Db,
+    /// One row that means nothing. See [`Disk::prompt_cleaning`].
+    pump: sled::Tree,
     /// sled's own log file.
     file: File,
+    /// Its size at the last commit that deleted rows.
+    file_bytes: Cell<u64>,
 }
 
 /// The rows of one commit.
@@ -26,6 +34,7 @@ pub struct Batch {
     rows: sled::Batch,
     reserved: Vec<IVec>,
     count: usize,
+    deleted: usize,
     /// The change in the number of bytes that are in use.
     pub growth: i64,
 }
@@ -49,7 +58,12 @@ impl Disk {
             sled::Config::new().path(path).segment_size(SEGMENT_BYTES).cache_capacity(CACHE_BYTES).open()?;
         // Opening wrote a snapshot, and the log that it covers will soon be reused.
         sync_contents(path)?;
-        Ok(Self { db, file: File::open(path.join("db"))? })
+        Ok(Self {
+            pump: db.open_tree("pump")?,
+            db,
+            file: File::open(path.join("db"))?,
+            file_bytes: Cell::new(0),
+        })
     }
 
     /// A handle for reading. All writes go through [`Disk::commit`].
@@ -68,6 +82,7 @@ impl Disk {
             self.db.insert(key, &[])?;
         }
         self.db.apply_batch(batch.rows)?;
+        self.prompt_cleaning(batch.deleted)?;
         // `flush` only gets as far as `sync_file_range`, which leaves out the file's metadata and the
         // drive's cache. `flush_async` can deadlock.
         self.db.flush()?;
@@ -75,6 +90,23 @@ impl Disk {
         // sled frees replaced pages a few at a time as calls are made, and a whole batch counts as one call.
         for _ in 0..2 * batch.count {
             self.db.contains_key([])?;
+        }
+        Ok(())
+    }
+
+    /// Deleting rows writes to the log too, and faster than sled frees the segments that it empties: pruning a
+    /// million messages can grow the file by twice the free-disk floor. sled takes one step of cleaning whenever
+    /// it rewrites a page, which it does at a page's tenth change. So on a low disk, this changes a tiny one.
+    fn prompt_cleaning(&self, deleted_rows: usize) -> Result<()> {
+        if deleted_rows == 0 {
+            return Ok(());
+        }
+        let space = self.space()?;
+        let grew = space.file_bytes > self.file_bytes.replace(space.file_bytes);
+        if grew && space.free_bytes < LOW_BYTES {
+            for stroke in 0..STROKES_PER_ROW * deleted_rows {
+                self.pump.insert([], &[stroke as u8])?;
+            }
         }
         Ok(())
     }
@@ -98,6 +130,7 @@ impl Batch {
 
     pub fn delete(&mut self, key: &[u8]) {
         self.rows.remove(key);
+        self.deleted += 1;
         self.count += 1;
     }
 
@@ -111,8 +144,6 @@ impl Space {
     /// full disk would stay full. sled does not say how much it is. It cleans any segment that is under half
     /// full, so the estimate allows three times the bytes in use, and the segments being written.
     pub fn room(self, used_bytes: u64) -> u64 {
-        let reusable = self.file_bytes.saturating_sub(3 * used_bytes + 2 * SEGMENT_BYTES as u64);
-        // An estimate is not trusted with the last of the disk.
-        if self.free_bytes < 2 * SEGMENT_BYTES as u64 { self.free_bytes } else { self.free_bytes + reusable }
+        self.free_bytes + self.file_bytes.saturating_sub(3 * used_bytes + 2 * SEGMENT_BYTES as u64)
     }
 }
