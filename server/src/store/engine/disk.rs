@@ -143,7 +143,10 @@ impl Space {
     /// Free space, and the part of the file that sled can reuse: the file seldom shrinks, so without that a
     /// full disk would stay full. sled does not say how much it is. It cleans any segment that is under half
     /// full, so the estimate allows three times the bytes in use, and the segments being written.
+    ///
+    /// Pruning everything at once can still grow the file by a twenty-fifth of those bytes, so that is kept back.
     pub fn room(self, used_bytes: u64) -> u64 {
-        self.free_bytes + self.file_bytes.saturating_sub(3 * used_bytes + 2 * SEGMENT_BYTES as u64)
+        let reusable = self.file_bytes.saturating_sub(3 * used_bytes + 2 * SEGMENT_BYTES as u64);
+        (self.free_bytes + reusable).saturating_sub(used_bytes / 25)
     }
 }

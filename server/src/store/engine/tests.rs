@@ -161,3 +161,10 @@ fn an_index_is_whole_after_a_crash_at_any_point_of_a_sweep() {
     }
     assert!(crashes_mid_sweep > 3);
 }
+
+#[test]
+fn room_counts_what_can_be_reused_and_keeps_back_what_pruning_needs() {
+    const GIB: u64 = 1 << 30;
+    assert!(Space { file_bytes: 10 * GIB, free_bytes: 0 }.room(0) > 9 * GIB);
+    assert_eq!(Space { file_bytes: 40 * GIB, free_bytes: 3 * GIB }.room(25 * GIB), 2 * GIB);
+}
