@@ -16,6 +16,7 @@ use crate::model::limits;
 use crate::model::matching::{is_event_type, to_event_type};
 use crate::model::problem::{Code, Problem};
 use crate::model::source::Source;
+use crate::store::Submission;
 
 pub enum Received {
     Stored(Receipt),
@@ -88,7 +89,7 @@ impl Service {
             form: Form::Inbound { source: source.id, content_type },
             ..EventHead::plain(&event_type, now)
         };
-        let (event, tenant) = (NewEvent { head, body }, source.tenant);
+        let (event, tenant) = (Submission::new(NewEvent { head, body }, None), source.tenant);
         let stored = self.store.write(move |ledger| {
             ledger.check_tenant(tenant)?;
             ledger.accept_inbound(tenant, event, sender_id.as_deref())

@@ -88,10 +88,11 @@ impl Ledger {
     pub fn accept_inbound(
         &mut self,
         tenant: TenantNo,
-        event: NewEvent,
+        submission: Submission,
         sender_id: Option<&str>,
     ) -> Result<(Receipt, bool)> {
-        let source = if let Form::Inbound { source, .. } = event.head.form { source.seq } else { 0 };
+        let source =
+            if let Form::Inbound { source, .. } = submission.event.head.form { source.seq } else { 0 };
         let sender_id = sender_id.map(|id| hash(format!("{source} {id}")));
         if let Some([first, second]) = sender_id {
             let same = List::sender_ids(tenant, first).sorted(second..=second);
@@ -100,7 +101,7 @@ impl Ledger {
             }
         }
         self.check_room()?;
-        Ok((self.publish(tenant, Submission::new(event, None), sender_id)?, true))
+        Ok((self.publish(tenant, submission, sender_id)?, true))
     }
 
     pub fn event(&mut self, tenant: TenantNo, id: &str) -> Result<StoredEvent> {
