@@ -35,7 +35,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Flags {
     /// Make a webhook that points here, and delete it on exit
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["secret_file", "raw"])]
     register: bool,
     /// The event types that the webhook gets [default: all]
     #[arg(long, value_name = "TYPE", value_delimiter = ',', requires = "register")]

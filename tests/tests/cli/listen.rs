@@ -48,6 +48,7 @@ fn a_server_that_refuses_loopback_names_the_flag() {
 fn flags_that_would_be_ignored_are_refused() {
     let server = Server::start();
     run(&server, &["listen", "--register", "--scheme=ed25519"]).expect(1, &["not `ed25519`"]);
+    run(&server, &["listen", "--register", "--secret-file=secret"]).expect(2, &["--secret-file"]);
     run(&server, &["listen", "--port=0", "--signature-header=x-sig"]).expect(1, &["--scheme timestamped"]);
 }
 
